@@ -1,0 +1,58 @@
+"""The registry of formats. `contract.py` says what each folder here supplies."""
+
+from functools import cache, lru_cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import cast
+
+from logstore.errors import UsageError
+from logstore.formats.contract import REJECT_COLUMNS, REJECTS, Columns, Family, Format, Reader
+from logstore.model import Settings
+
+# In the order in which they are asked to detect a source.
+FAMILY_NAMES = ("xtc2", "spark", "simulator", "text", "plain")
+
+
+@cache
+def families() -> dict[str, Family]:
+    found = (name for name in FAMILY_NAMES if find_spec(f"{__name__}.{name}") and find_spec(f"{__name__}.{name}.reader"))
+    return {name: import_module(f"{__name__}.{name}").FAMILY for name in found}
+
+
+@cache
+def stored_tables() -> dict[str, Columns]:
+    tables = {name: columns for family in families().values() for name, columns in family.stored.items()}
+    return {REJECTS: REJECT_COLUMNS, **tables}
+
+
+def versions() -> dict[str, int]:
+    return {name: family.version for name, family in families().items()}
+
+
+def claim(path: str) -> str | None:
+    """The format that a file has by its path alone, if any."""
+    return next(filter(None, (family.claim and family.claim(path) for family in families().values())), None)
+
+
+def detect(sample: bytes, settings: Settings) -> str:
+    """The format of a source that begins with `sample`. Raises `NotALogError` if it has none."""
+    return next(filter(None, (_reader(name).detect(sample, settings) for name in families())))
+
+
+def define(definition: str) -> str:
+    """The name of the format that a user's TOML text describes."""
+    return next(family.define(definition) for family in families().values() if family.define)
+
+
+@lru_cache(maxsize=256)
+def load(name: str, settings: Settings) -> Format:
+    for family_name, family in families().items():
+        if family.define if settings.definition else name in family.formats:
+            return _reader(family_name).load(name, settings)
+    known = ", ".join(sorted(known for family in families().values() for known in family.formats))
+    raise UsageError(f"There is no format {name!r}. Name a .toml definition or one of: {known}.")
+
+
+@cache
+def _reader(family_name: str) -> Reader:
+    return cast(Reader, import_module(f"{__name__}.{family_name}.reader"))

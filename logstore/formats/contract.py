@@ -1,0 +1,127 @@
+"""What a folder under `formats/` supplies. docs/adding-a-format.md walks through it.
+
+    __init__.py   `FAMILY`, a `Family`. Every query imports it, so it imports nothing heavy (no PyArrow, no NumPy).
+    reader.py     `detect` and `load`, as `Reader` describes them.
+    views/        `NAME.sql` is one SELECT: the view NAME, public unless NAME starts with `_`. The files in
+                  `views/NAME/`, of all families together, are joined by UNION ALL BY NAME into the view NAME.
+    tables.toml   `[tables.NAME]` has a `description` and `columns.COLUMN = "..."`; `[columns]` describes the
+                  columns that several tables share.
+
+A view may name any other view, any stored table, `checkpoints`, and `_sources (source_id, path, format, state,
+ingested_bytes, mtime, min_ts, max_ts)`, which lists the sources that have bytes in the store.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from logstore.model import Block, BlockStats, Checkpoint, File, Settings
+
+if TYPE_CHECKING:
+    import duckdb
+    import pyarrow as pa
+
+Columns = Mapping[str, str]  # name -> DuckDB type, one that `formats.arrow.schema` knows
+
+SAMPLE_BYTES = 64 << 10
+
+# Every family may write this stored table.
+REJECTS = "_rejects"
+REJECT_COLUMNS: Columns = {"source_id": "BIGINT", "pos": "BIGINT", "reason": "VARCHAR", "text": "VARCHAR"}
+
+
+class Extraction(NamedTuple):
+    tables: Mapping[str, pa.Table]  # by stored table; one without rows may be left out
+    stats: Sequence[BlockStats]  # one for each block
+
+
+class Format:
+    """Reads the records of one format under one `Settings`. It remembers nothing from call to call."""
+
+    binary = False  # records are not lines, so the source is not in `lines`
+    splittable = True  # `cut` needs no context and finds a true boundary in any 256 KiB that begin at a line's start
+
+    def cut(self, data: bytes, context: bytes) -> tuple[int, bytes]:
+        """The length of the longest run of records in `data` that no later byte can change, and the context after it.
+
+        `data` begins at a record boundary and ends anywhere. Raises `InputError` if its very first record can never
+        be read and hides where the next begins; the caller adds the offset.
+        """
+        return data.rfind(b"\n") + 1, context
+
+    def extract(self, blocks: Sequence[Block]) -> Extraction:
+        """The rows of `blocks`: a few MiB in all, be it one block or those of a thousand small sources.
+
+        The tables that users see must not depend on where blocks were cut or which came together. Only a source's
+        last block can end in mid-record; if that remnant does not parse it is neither a record nor a reject. A block
+        at `pos` 0 may begin with a byte order mark. Bad data never raises.
+        """
+        raise NotImplementedError
+
+
+class Reader(Protocol):
+    """A family's `reader` module."""
+
+    def detect(self, sample: bytes, settings: Settings) -> str | None:
+        """The format of a source that begins with `sample`: `SAMPLE_BYTES` after any leading NULs, or all there is.
+
+        None if it is not of this family. Raises `NotALogError` to have the file skipped for a reason of its own.
+        """
+
+    def load(self, name: str, settings: Settings) -> Format:
+        """The format `name`. Raises `UsageError` if `settings.definition` is wrong."""
+
+
+class StoredLogs(Protocol):
+    """The stored bytes, as of one commit."""
+
+    def checkpoint(self, source_id: int) -> Checkpoint: ...
+
+    def blocks(self, source: Checkpoint) -> Iterator[Block]: ...
+
+    def read(self, source: Checkpoint, pos: int, size: int) -> bytes: ...
+
+
+class BlockTable(NamedTuple):
+    """A table that is decoded from the stored blocks while a query runs."""
+
+    # A SELECT with one row for each source to read, `source_id` among its columns. These columns come first in the
+    # table, and a filter on them decides which sources are read at all.
+    sources: str
+    columns: Columns  # the other columns, `pos` among them
+    # Rows of one source (given as its row of `sources`), lazily, a block at a time. Only the named columns need be there.
+    read: Callable[[StoredLogs, Mapping[str, Any], Sequence[str]], Iterator[pa.Table]]
+
+
+class Sql(Protocol):
+    """Runs a query on the tables, as of one commit."""
+
+    def __call__(self, query: str, params: Any = None) -> duckdb.DuckDBPyRelation: ...
+
+
+class Export(NamedTuple):
+    """The command `logstore export NAME -o DIR [PATH...] [--per-folder]`."""
+
+    help: str
+    # Takes the tables, the folder to write, the chosen source ids (None for all) and `per_folder`; gives the files.
+    write: Callable[[Sql, Path, Sequence[int] | None, bool], list[Path]]
+
+
+class Family(NamedTuple):
+    """Formats that fill the same tables."""
+
+    formats: Sequence[str]  # the names that `--format` takes and `checkpoints` shows
+    stored: Mapping[str, Columns] = {}  # tables kept in segments: named `_...`, beginning with `source_id, pos`
+    version: int = 1  # raise it when extraction or `stored` changes, and stores rebuild their segments
+    block_tables: Mapping[str, BlockTable] = {}
+    exports: Mapping[str, Export] = {}
+    # The name of the format that a user's TOML definition describes. One family has this.
+    define: Callable[[str], str] | None = None
+    # The format that a file has by its path alone, if any.
+    claim: Callable[[str], str | None] | None = None
+    # Why a file met in a folder is better left out, if it is. The second argument tells whether a path exists.
+    leave_out: Callable[[File, Callable[[str], bool]], str | None] | None = None
+    # The folder whose files make one log with this one, if any: `--since` and `--until` keep such a folder whole.
+    group: Callable[[str], str | None] | None = None

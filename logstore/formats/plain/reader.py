@@ -1,0 +1,21 @@
+from collections.abc import Sequence
+
+from logstore.errors import NotALogError
+from logstore.formats.contract import Extraction, Format
+from logstore.formats.textual import is_text
+from logstore.model import Block, BlockStats, Settings
+
+
+class Plain(Format):
+    def extract(self, blocks: Sequence[Block]) -> Extraction:
+        return Extraction({}, [BlockStats(b.data.count(b"\n") + (not b.data.endswith(b"\n"))) for b in blocks])
+
+
+def detect(sample: bytes, settings: Settings) -> str:
+    if not is_text(sample):
+        raise NotALogError("binary data of no known format; to store it all the same, pass --format plain")
+    return "plain"
+
+
+def load(name: str, settings: Settings) -> Format:
+    return Plain()

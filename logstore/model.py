@@ -1,0 +1,147 @@
+"""The plain types that sources, formats and the store share.
+
+`Settings`, `Frame`, `Cursor`, `BlockStats`, `BlockInfo`, `Checkpoint` and `Segment` are saved in the store, field by
+field in this order: a change to them is a change of the store format.
+"""
+
+from typing import Literal, NamedTuple
+
+from msgspec import Struct, field
+
+State = Literal["done", "partial", "failed", "skipped", "duplicate", "removed"]
+
+# "records" hold whole records. A "hole" is the run of NULs at a file's start. A line past the size limit is one
+# "oversize" block and then as many "overflow" blocks as it takes. Formats only ever see "records".
+BlockKind = Literal["records", "hole", "oversize", "overflow"]
+
+
+class Settings(Struct, frozen=True, array_like=True):
+    """How a source is read. `format` is empty to detect it; `definition` is the text of a user's TOML format."""
+
+    format: str = ""
+    definition: str = ""
+    tz: str = "UTC"
+    encoding: str = "utf-8"
+
+
+class File(NamedTuple):
+    """A file as it was when it was found."""
+
+    path: str  # absolute, or a URL without credentials; a zip's member is `x.zip/member`
+    size: int  # as it lies there, before any codec
+    mtime_ns: int
+    inode: int  # a zip member has its CRC here, a remote file 0
+    named: bool = False  # given by the user, rather than met in a folder or matched by a glob
+    spool: str = ""  # the local file that holds the bytes, if `path` is only a name (standard input)
+
+
+class Frame(Struct, frozen=True, array_like=True):
+    """A point from which a file can be decoded without what precedes it."""
+
+    offset: int = 0  # in the file
+    pos: int = 0  # in the decoded bytes
+
+
+class Block(Struct, frozen=True):
+    """Decoded bytes of a source, from one record boundary to another or to the end of what is there so far."""
+
+    source_id: int
+    pos: int
+    data: bytes
+    mtime_ns: int = 0  # the file's, when these bytes were read
+    context: bytes = b""  # what the format's `cut` carried up to `pos`
+    kind: BlockKind = "records"
+
+
+class BlockStats(Struct, array_like=True):
+    """What a format found in one block. Times are microseconds since 1970 in UTC."""
+
+    num_records: int = 0  # rejects included
+    num_rejects: int = 0
+    min_ts: int | None = None
+    max_ts: int | None = None
+    num_invalid_bytes: int = 0  # not valid in the source's encoding
+    zoneless: bool = False  # some time had no zone of its own
+
+
+class BlockInfo(Struct, array_like=True):
+    """The store's index entry for a block."""
+
+    pos: int
+    size: int
+    digest: int
+    num_lines: int  # line feeds
+    mtime_ns: int
+    context: bytes
+    kind: BlockKind
+    stats: BlockStats
+    first_line: int = 1  # the number of the line that `pos` lies in
+
+
+class Cursor(Struct, frozen=True, array_like=True):
+    """How far a source has been read, with all that it takes to read on."""
+
+    format: str = ""  # empty before the first byte
+    binary: bool = False  # the format's records are not lines
+    decided: bool = False  # enough has been seen for the format to be final
+    size: int = 0  # decoded bytes read
+    sealed: int = 0  # the bytes from here to `size` are one provisional block
+    context: bytes = b""  # the format's context at `sealed`
+    overflowing: bool = False  # `sealed` lies inside a line past the size limit
+    anchor: bytes = b""  # the last few bytes before `size`, to notice a file that is rewritten under the reader
+    frame: Frame = Frame()  # at or before the anchor
+
+
+class Checkpoint(Struct, array_like=True):
+    """All that the store knows of one source."""
+
+    source_id: int
+    file: File
+    settings: Settings = Settings()
+    state: State = "partial"
+    error: str | None = None
+    cursor: Cursor = Cursor()
+    start: int = 0  # the bytes before this were removed
+    edition: int = 0  # part of its blocks' keys, so that a reindex can write new blocks beside the old
+    num_lines: int = 0  # line feeds before `cursor.sealed`
+    sealed_stats: BlockStats = field(default_factory=BlockStats)
+    provisional_stats: BlockStats = field(default_factory=BlockStats)
+    signs: list[bytes] = field(default_factory=list)  # keys under which a renamed file finds this source
+    settled: bool = False  # while `file` stays as it is, there is nothing to read
+    updated_at: int = 0  # microseconds since 1970
+
+    @property
+    def path(self) -> str:
+        return self.file.path
+
+    @property
+    def stats(self) -> BlockStats:
+        return add_stats(self.sealed_stats, self.provisional_stats)
+
+
+class Segment(Struct, frozen=True, array_like=True):
+    """An immutable Parquet file of one stored table."""
+
+    name: str
+    table: str
+    size: int
+    digest: int
+    num_rows: int
+    sources: tuple[tuple[int, int], ...]  # the source ids in it, as sorted inclusive ranges
+    provisional: bool = False
+
+
+def add_stats(a: BlockStats, b: BlockStats) -> BlockStats:
+    return BlockStats(
+        a.num_records + b.num_records,
+        a.num_rejects + b.num_rejects,
+        min((ts for ts in (a.min_ts, b.min_ts) if ts is not None), default=None),
+        max((ts for ts in (a.max_ts, b.max_ts) if ts is not None), default=None),
+        a.num_invalid_bytes + b.num_invalid_bytes,
+        a.zoneless or b.zoneless,
+    )
+
+
+def display_path(path: str) -> str:
+    """A path as the tables show it: a byte that is not UTF-8 becomes `\\xNN`."""
+    return path if path.isascii() else path.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
