@@ -1,0 +1,20 @@
+select
+    source_id,
+    path,
+    pos,
+    services.name as service,
+    timestamp,
+    make_timestamp((((timestamp >> 32) + 631152000) * 1000000 + (timestamp & 4294967295) // 1000)::bigint) as ts,
+    detector,
+    segment,
+    algorithm,
+    field,
+    type,
+    int_value::hugeint as int_value,
+    float_value,
+    text_value,
+    shape,
+    damage,
+    error
+from _xtc_values
+join _xtc_services as services on code = service
