@@ -90,6 +90,7 @@ class Cursor(Struct, frozen=True, array_like=True):
     overflowing: bool = False  # `sealed` lies inside a line past the size limit
     anchor: bytes = b""  # the last few bytes before `size`, to notice a file that is rewritten under the reader
     frame: Frame = Frame()  # at or before the anchor
+    head: tuple[int, int] = (0, 0)  # size and digest of the first 2^k bytes after any NULs, 64 KiB at most
 
 
 class Checkpoint(Struct, array_like=True):
@@ -108,6 +109,7 @@ class Checkpoint(Struct, array_like=True):
     provisional_stats: BlockStats = field(default_factory=BlockStats)
     signs: list[bytes] = field(default_factory=list)  # keys under which a renamed file finds this source
     settled: bool = False  # while `file` stays as it is, there is nothing to read
+    current: bool = True  # no other file has been seen at its path
     updated_at: int = 0  # microseconds since 1970
 
     @property
@@ -128,7 +130,8 @@ class Segment(Struct, frozen=True, array_like=True):
     digest: int
     num_rows: int
     sources: tuple[tuple[int, int], ...]  # the source ids in it, as sorted inclusive ranges
-    provisional: bool = False
+    first_pos: int
+    provisional: bool
 
 
 def add_stats(a: BlockStats, b: BlockStats) -> BlockStats:

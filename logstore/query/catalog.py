@@ -1,0 +1,76 @@
+"""Every table that a query may name, and how it is made."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from logstore import formats
+from logstore.formats.contract import BlockTable, Columns
+from logstore.store.contents import MIRROR
+
+_WORD = re.compile(r"\w+")
+_COMMENT = re.compile(r"^\s*--.*$", re.MULTILINE)
+
+_MIRROR_COLUMNS: Columns = {
+    "source_id": "BIGINT",
+    "path": "VARCHAR",
+    "format": "VARCHAR",
+    "state": "VARCHAR",
+    "ingested_bytes": "BIGINT",
+    "num_records": "BIGINT",
+    "num_rejects": "BIGINT",
+    "error": "VARCHAR",
+    "updated_at": "TIMESTAMP",
+    "file_bytes": "BIGINT",
+    "mtime": "TIMESTAMP",
+    "min_ts": "TIMESTAMP",
+    "max_ts": "TIMESTAMP",
+    "tz": "VARCHAR",
+    "encoding": "VARCHAR",
+    "binary": "BOOLEAN",
+}
+
+
+def folders() -> list[Path]:
+    """The folders that may hold `views/` and a `tables.toml`."""
+    return [Path(__file__).parent, *(Path(formats.__file__).with_name(name) for name in formats.families())]
+
+
+@cache
+def stored_tables() -> dict[str, Columns]:
+    return {MIRROR: _MIRROR_COLUMNS, **formats.stored_tables()}
+
+
+@cache
+def block_tables() -> dict[str, BlockTable]:
+    return {name: table for family in formats.families().values() for name, table in family.block_tables.items()}
+
+
+@cache
+def view_files() -> dict[str, list[Path]]:
+    files: dict[str, list[Path]] = {}
+    for folder in folders():
+        for entry in sorted(folder.glob("views/*")):
+            files.setdefault(entry.stem, []).extend(sorted(entry.glob("*.sql")) if entry.is_dir() else [entry])
+    return {name: parts for name, parts in files.items() if parts}
+
+
+@cache
+def view_sql(name: str) -> str:
+    parts = [_COMMENT.sub("", file.read_text(encoding="utf-8")).strip().rstrip(";") for file in view_files()[name]]
+    return parts[0] if len(parts) == 1 else "\nunion all by name\n".join(f"({part}\n)" for part in parts)
+
+
+@cache
+def all_names() -> frozenset[str]:
+    return frozenset({*stored_tables(), *block_tables(), *view_files()})
+
+
+def public_names() -> list[str]:
+    return sorted(name for name in all_names() if not name.startswith("_"))
+
+
+def mentioned(sql: str) -> Iterator[str]:
+    """The tables that `sql` may read: those whose name is a word in it."""
+    return (word for word in dict.fromkeys(_WORD.findall(sql.lower())) if word in all_names())

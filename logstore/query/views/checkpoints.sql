@@ -1,0 +1,1 @@
+select * exclude ("binary") from _checkpoints

@@ -1,0 +1,56 @@
+"""RocksDB's keys. Numbers are big-endian, so that keys sort as they do."""
+
+import os
+import struct
+
+from logstore.model import Checkpoint, File
+
+META = b"m"
+CHECKPOINTS = b"c"
+SEGMENTS = b"s"
+PATHS = b"p"
+SIGNS = b"g"
+BLOCKS = b"b"  # the same key names a block's `BlockInfo` in the index and its bytes in the family "blocks"
+
+_ID = struct.Struct(">Q")
+_STAMP = struct.Struct(">?QqQ")
+
+
+def checkpoint(source_id: int) -> bytes:
+    return CHECKPOINTS + _ID.pack(source_id)
+
+
+def segment(name: str) -> bytes:
+    return SEGMENTS + name.encode()
+
+
+def path(file_path: str) -> bytes:
+    return PATHS + os.fsencode(file_path)
+
+
+def stamp(file: File, settled: bool) -> bytes:
+    return _STAMP.pack(settled, file.size, file.mtime_ns, file.inode)
+
+
+def path_value(source: Checkpoint) -> bytes:
+    return stamp(source.file, source.settled) + _ID.pack(source.source_id)
+
+
+def sign(value: bytes, source_id: int) -> bytes:
+    return SIGNS + value + _ID.pack(source_id)
+
+
+def trailing_id(key_or_value: bytes) -> int:
+    return int.from_bytes(key_or_value[-_ID.size :])
+
+
+def edition(number: int) -> bytes:
+    return BLOCKS + number.to_bytes(4)
+
+
+def blocks(source: Checkpoint) -> bytes:
+    return edition(source.edition) + _ID.pack(source.source_id)
+
+
+def block(source: Checkpoint, pos: int) -> bytes:
+    return blocks(source) + _ID.pack(pos)

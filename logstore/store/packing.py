@@ -1,0 +1,27 @@
+"""A block's bytes as they are stored: one zstd frame."""
+
+import threading
+
+import xxhash
+import zstandard
+
+_LEVEL = 1
+_local = threading.local()  # zstd contexts are costly to make, and not for two threads
+
+
+def digest(data: bytes) -> int:
+    return xxhash.xxh3_64_intdigest(data)
+
+
+def pack(data: bytes) -> bytes:
+    if not hasattr(_local, "compressor"):
+        _local.compressor = zstandard.ZstdCompressor(level=_LEVEL)
+    # The result keeps the allocation of the worst case, as large as `data`, unless it is copied.
+    return bytes(memoryview(_local.compressor.compress(data)))
+
+
+def unpack(packed: bytes) -> bytes:
+    if not hasattr(_local, "decompressor"):
+        _local.decompressor = zstandard.ZstdDecompressor()
+    data: bytes = _local.decompressor.decompress(packed)
+    return data

@@ -1,0 +1,206 @@
+"""The one writer of a store, and its atomic commit."""
+
+import fcntl
+import os
+import shutil
+import time
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence, Set
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import BinaryIO
+
+from msgspec.msgpack import encode
+
+from logstore.errors import StoreBusyError, StoreError
+from logstore.model import BlockInfo, Checkpoint, Segment
+from logstore.store import keys, pins
+from logstore.store.contents import MIRROR, Contents, encode_checkpoint
+from logstore.store.database import FAMILIES, Batch, Database
+from logstore.store.layout import FORMAT_VERSION, Layout, sync, writing
+from logstore.store.migrate import migrate
+
+
+@dataclass
+class Commit:
+    """Changes that become visible together or not at all."""
+
+    batch: Batch
+    checkpoints: dict[int, Checkpoint] = field(default_factory=dict)
+    forgotten: set[int] = field(default_factory=set)  # sources without bytes, whose checkpoints go
+    added: list[Segment] = field(default_factory=list)
+    retired: list[Segment] = field(default_factory=list)
+    outdated: set[int] = field(default_factory=set)  # sources whose earlier rows all go
+    outgrown: set[int] = field(default_factory=set)  # sources whose earlier provisional rows go
+
+    def put_block(self, source: Checkpoint, info: BlockInfo, packed: bytes | None) -> None:
+        """Without `packed`, only the index entry: the bytes were removed."""
+        key = keys.block(source, info.pos)
+        self.batch.put(key, encode(info))
+        if packed is None:
+            self.batch.delete(key, "blocks")
+        else:
+            self.batch.put(key, packed, "blocks")
+
+    def delete_block(self, source: Checkpoint, pos: int) -> None:
+        for family in FAMILIES:
+            self.batch.delete(keys.block(source, pos), family)
+
+
+class Writer(Contents):
+    """Holds the writer's lock until `close`. With `create`, makes the store if there is none."""
+
+    def __init__(self, layout: Layout, *, create: bool = False) -> None:
+        if create and not layout.exists():
+            layout.check_vacant()
+        else:
+            layout.version()
+        with writing(layout.root), ExitStack() as opened:
+            layout.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            opened.enter_context(_lock(layout))
+            self.created = not layout.exists()
+            shutil.rmtree(layout.scratch, ignore_errors=True)
+            for folder in (layout.segments, layout.pins, layout.scratch):
+                folder.mkdir(exist_ok=True)
+            database = Database.for_writing(layout.database, self.created)
+            opened.callback(database.close)
+            if not self.created:
+                migrate(layout, database)
+            super().__init__(layout, database)
+            self._discard_uncommitted()
+            if self.created:
+                layout.root.chmod(0o700)
+                (layout.root / ".gitignore").write_text("*\n", encoding="ascii")
+                layout.set_version(FORMAT_VERSION)
+            self._opened = opened.pop_all()
+
+    def __enter__(self) -> "Writer":
+        return self
+
+    def __exit__(self, error_type: object, *details: object) -> None:
+        with self._opened:
+            try:
+                with writing(self.layout.root):
+                    self._discard_uncommitted()
+                    shutil.rmtree(self.layout.scratch)
+                self.database.flush()
+            except StoreError:
+                if error_type is None:  # otherwise the first error says more
+                    raise
+
+    def new_source_id(self) -> int:
+        self.meta.next_source_id += 1
+        return self.meta.next_source_id - 1
+
+    def begin(self) -> Commit:
+        return Commit(self.database.batch())
+
+    def commit(self, commit: Commit) -> None:
+        with writing(self.layout.root):
+            self._drop_rows(commit)
+            self._index_checkpoints(commit)
+            self._mirror_checkpoints(commit)
+            for segment in commit.retired:
+                commit.batch.delete(keys.segment(segment.name))
+            for segment in commit.added:
+                commit.batch.put(keys.segment(segment.name), encode(segment))
+            commit.batch.put(keys.META, encode(self.meta))
+            sync(self.layout.segments)
+            self.database.write(commit.batch)
+            for segment in commit.retired:
+                del self._segments[segment.name]
+            self._segments.update((segment.name, segment) for segment in commit.added)
+            pins.retire(self.layout, (segment.name for segment in commit.retired))
+
+    def rewrite(self, segments: Sequence[Segment], without: Set[int] = frozenset(), level: int = 1) -> list[Segment]:
+        """Segments of one table as one new file, less the rows of some sources. It is live once it is committed."""
+        from logstore.store.segments import SegmentWriter, read_segment
+
+        merged = SegmentWriter(self.layout.segments, segments[0].table, segments[0].provisional, level)
+        for segment in segments:
+            self.check_segment(segment)
+            for rows in read_segment(self.segment_path(segment), without):
+                merged.add(rows)
+        return list(filter(None, [merged.close()]))
+
+    def _drop_rows(self, commit: Commit) -> None:
+        dropped = {False: sorted(commit.outdated), True: sorted(commit.outdated | commit.outgrown)}
+        if not dropped[True]:
+            return
+        retired = set(commit.retired)
+        for segment in self._segments.values():
+            if segment.table != MIRROR and segment not in retired:
+                gone = _among(dropped[segment.provisional], segment.sources)
+                if gone:
+                    commit.retired.append(segment)
+                    if len(gone) < sum(last - first + 1 for first, last in segment.sources):
+                        commit.added += self.rewrite([segment], gone)
+
+    def _index_checkpoints(self, commit: Commit) -> None:
+        # All deletions come first, since one source may take the path that another leaves.
+        for source_id in (*commit.checkpoints, *commit.forgotten):
+            try:
+                old = self.checkpoint(source_id)
+            except KeyError:
+                continue
+            commit.batch.delete(keys.checkpoint(source_id))
+            if old.current:
+                commit.batch.delete(keys.path(old.path))
+            for sign in old.signs:
+                commit.batch.delete(keys.sign(sign, source_id))
+        now = time.time_ns() // 1000
+        for source in commit.checkpoints.values():
+            source.updated_at = now
+            commit.batch.put(keys.checkpoint(source.source_id), encode_checkpoint(source))
+            if source.current:
+                commit.batch.put(keys.path(source.path), keys.path_value(source))
+            for sign in source.signs:
+                commit.batch.put(keys.sign(sign, source.source_id), b"")
+
+    def _mirror_checkpoints(self, commit: Commit) -> None:
+        if not commit.checkpoints and not commit.forgotten:
+            return
+        from logstore.store.mirror import SOURCES_PER_SEGMENT, write_mirror
+
+        changes: dict[int, list[int]] = {}
+        for source_id in (*commit.checkpoints, *commit.forgotten):
+            changes.setdefault(source_id // SOURCES_PER_SEGMENT, []).append(source_id)
+        commit.retired += (s for s in self.segments(MIRROR) if s.sources[0][0] // SOURCES_PER_SEGMENT in changes)
+        for bucket, changed in changes.items():
+            first, end = bucket * SOURCES_PER_SEGMENT, (bucket + 1) * SOURCES_PER_SEGMENT
+            stored = takewhile(lambda source: source.source_id < end, self.checkpoints(first))  # noqa: B023
+            sources = {source.source_id: source for source in stored}
+            sources.update((i, commit.checkpoints[i]) for i in changed if i in commit.checkpoints)
+            mirror = write_mirror(self.layout.segments, (sources[i] for i in sorted(sources.keys() - commit.forgotten)))
+            commit.added += filter(None, [mirror])
+
+    def _discard_uncommitted(self) -> None:
+        """Removes the segments and the blocks of a new edition that a run wrote and did not get to commit."""
+        committed = Contents(self.layout, self.database)
+        pins.retire(self.layout, set(os.listdir(self.layout.segments)) - committed._segments.keys())
+        batch = self.database.batch()
+        for key, _ in self.database.scan(keys.edition(committed.meta.edition + 1)):
+            for family in FAMILIES:
+                batch.delete(key, family)
+        if len(batch.changes):
+            self.database.write(batch)
+
+
+def _among(ids: Sequence[int], ranges: Iterable[tuple[int, int]]) -> set[int]:
+    return {i for first, last in ranges for i in ids[bisect_left(ids, first) : bisect_left(ids, last + 1)]}
+
+
+def _lock(layout: Layout) -> BinaryIO:
+    file = layout.lock.open("a+b", buffering=0)
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        holder = layout.lock.read_text(encoding="ascii", errors="replace") or "unknown"
+        raise StoreBusyError(
+            f"The store at {layout.root} has another writer (process {holder}). Wait for it to end; queries need not."
+        ) from None
+    file.truncate(0)
+    file.write(str(os.getpid()).encode())
+    return file
