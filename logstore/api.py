@@ -64,7 +64,7 @@ class Store:
 
     def _session(self) -> Session:
         """A session on the latest commit."""
-        if self._latest is None or not self._latest.snapshot.is_latest():
+        if self._latest is None or not self._latest.snapshot.is_latest() or self._latest.is_streaming():
             self.close()
             self._latest = self._new_session()
         return self._latest

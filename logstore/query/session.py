@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import sys
 import tempfile
 import weakref
 from typing import Any
@@ -16,17 +15,8 @@ from logstore.store.snapshot import Snapshot
 DEFAULT_MEMORY_BYTES = 1 << 30
 HASHED_BYTES = 256 << 20  # of segments; past this, a session checks only their sizes
 
-
-class _Lease:
-    """Closes a snapshot when it is dropped. It poses as a table, so that DuckDB can be made to hold it."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        weakref.finalize(self, snapshot.close)
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        import pyarrow as pa
-
-        return pa.table({"lease": pa.nulls(0)}).__arrow_c_stream__()
+# An Arrow reader does not keep its connection alive, as a relation does, so its session waits here.
+_streaming: list["Session"] = []
 
 
 class Session:
@@ -44,8 +34,7 @@ class Session:
             }
         )
         self.connection.execute("set global timezone = 'UTC'")
-        self._lease = _Lease(self.snapshot)
-        weakref.finalize(self.connection, id, self._lease)  # holds the lease while relations hold the connection
+        weakref.finalize(self.connection, self.snapshot.close)
         self._made: set[str] = set()
         self._hash_budget = HASHED_BYTES
 
@@ -69,10 +58,17 @@ class Session:
         self.connection.close()
         self.snapshot.close()
 
+    def is_streaming(self) -> bool:
+        """Whether an Arrow reader of it is still open, so that it can run no other query."""
+        try:
+            self.connection.execute("select 1").fetchall()
+        except duckdb.ResourceInUseException:
+            return True
+        return False
+
     def leave(self) -> None:
-        """Call before dropping a session whose results may still be in use: the last of them closes it."""
-        if "pyarrow" in sys.modules:  # an Arrow reader keeps what is registered, though not the connection
-            self.connection.register("_lease", self._lease)
+        """Call before dropping a session whose results may still be in use."""
+        _streaming[:] = [session for session in (*_streaming, self) if session.is_streaming()]
 
     def __enter__(self) -> "Session":
         return self
