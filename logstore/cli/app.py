@@ -1,0 +1,21 @@
+"""Every command is registered here. A command's module imports what is heavy only inside its functions."""
+
+import typer
+
+from logstore.cli import query
+
+app = typer.Typer(
+    help="Turn event logs too big or too many for memory into SQL tables.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+
+
+@app.callback()
+def _options() -> None:
+    pass
+
+
+app.command()(query.query)

@@ -1,0 +1,77 @@
+"""What the commands share. Rich loads on first use, since most output does without it."""
+
+from __future__ import annotations
+
+import re
+from enum import StrEnum
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+class TextOrJson(StrEnum):
+    table = "table"
+    json = "json"
+
+
+StoreOption = Annotated[
+    Path | None,
+    typer.Option("--store", metavar="DIR", help="The store's folder (default: LOGSTORE_DIR, else ./.logstore)."),
+]
+FormatOption = Annotated[TextOrJson, typer.Option("--format", help="For people or for programs.")]
+
+# Controls, the marks that reorder or break a line, and bytes of a file name that are not UTF-8.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+@cache
+def console(*, stderr: bool) -> Console:
+    """A console that reads no markup in strings; style with `rich.text.Text` or `style=`."""
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def stderr_console() -> Console:
+    return console(stderr=True)
+
+
+def safe(text: str, *, keep_lines: bool = False) -> str:
+    """`text` with all that a terminal would act on spelled out, as in `\\x1b`. `keep_lines` spares LF and tab."""
+    kept = "\n\t" if keep_lines else ""
+    return _UNSAFE.sub(lambda match: match[0] if match[0] in kept else _spell(match[0]), text)
+
+
+def _spell(char: str) -> str:
+    return f"\\x{ord(char) & 0xFF:02x}" if "\udc80" <= char <= "\udcff" else char.encode("unicode_escape").decode()
+
+
+def readable_size(num_bytes: float) -> str:
+    """As in `1.5 GiB`."""
+    size = float(num_bytes)
+    for unit in ("B", "KiB", "MiB", "GiB", "TiB"):
+        if abs(size) < 1023.5:
+            return f"{size:.0f} B" if unit == "B" else f"{size:.1f} {unit}"
+        size /= 1024
+    return f"{size:,.1f} PiB"
+
+
+def readable_duration(seconds: float) -> str:
+    """As in `250 ms`, `12.3 s` or `2 h 05 min`."""
+    if seconds < 0:
+        return f"-{readable_duration(-seconds)}"
+    if seconds == 0:
+        return "0 s"
+    for unit, scale in (("ns", 1e9), ("µs", 1e6), ("ms", 1e3)):
+        if seconds * scale < 999.5:
+            return f"{seconds * scale:.3g} {unit}"
+    if seconds < 59.95:
+        return f"{seconds:.1f} s"
+    if seconds < 3599.5:
+        return "{} min {:02} s".format(*divmod(round(seconds), 60))
+    return "{:,} h {:02} min".format(*divmod(round(seconds / 60), 60))
