@@ -5,13 +5,13 @@ import signal
 import sys
 
 from logstore.errors import LogstoreError
+from logstore.no_pandas import block_pandas
 
 INTERRUPTED = 128 + signal.SIGINT
 
 
 def main() -> None:
-    # PyArrow imports pandas wherever that is installed, which takes a second and serves no command.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    block_pandas()
     sys.exit(_run())
 
 
