@@ -1,12 +1,13 @@
 """Every table that a query may name, and how it is made."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from logstore import formats
-from logstore.formats.contract import BlockTable, Columns
+from logstore.formats.contract import BlockTable, Columns, StoredLogs
 from logstore.store.contents import MIRROR
 
 _WORD = re.compile(r"\w+")
@@ -32,6 +33,19 @@ _MIRROR_COLUMNS: Columns = {
 }
 
 
+def _read_lines(stored: StoredLogs, source: Mapping[str, Any], columns: Sequence[str]) -> Iterator[Any]:
+    from logstore.query.lines import read_lines
+
+    return read_lines(stored, source, columns)
+
+
+_LINES = BlockTable(
+    'select source_id, path from _sources where not "binary"',
+    {"pos": "BIGINT", "line_number": "BIGINT", "text": "VARCHAR"},
+    _read_lines,
+)
+
+
 def folders() -> list[Path]:
     """The folders that may hold `views/` and a `tables.toml`."""
     return [Path(__file__).parent, *(Path(formats.__file__).with_name(name) for name in formats.families())]
@@ -44,7 +58,8 @@ def stored_tables() -> dict[str, Columns]:
 
 @cache
 def block_tables() -> dict[str, BlockTable]:
-    return {name: table for family in formats.families().values() for name, table in family.block_tables.items()}
+    tables = {name: table for family in formats.families().values() for name, table in family.block_tables.items()}
+    return {"lines": _LINES, **tables}
 
 
 @cache
