@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,10 @@ from logstore.store.layout import Layout
 
 if TYPE_CHECKING:
     import duckdb
+    import pyarrow as pa
+    from numpy.typing import NDArray
 
+    from logstore.formats.xtc2.arrays import ArrayReader
     from logstore.ingest.summary import Summary
     from logstore.query.session import Session
 
@@ -30,6 +33,7 @@ class Store:
         self.path = Path(os.path.abspath(os.path.expanduser(path or os.environ.get("LOGSTORE_DIR") or ".logstore")))
         self._layout = Layout(self.path)
         self._latest: Session | None = None
+        self._arrays: ArrayReader | None = None  # reads from `_latest`
         self._registered: dict[str, object] = {}
 
     def ingest(self, paths: StrPath | Iterable[StrPath], **options: Any) -> Summary:
@@ -44,6 +48,43 @@ class Store:
         """The result of `query`, as a DuckDB relation."""
         return self._session().sql(query, params)
 
+    def batches(
+        self,
+        table: str,
+        *,
+        size: int = 10_000,
+        max_events: int | None = None,
+        where: str | None = None,
+        with_bytes: bool = False,
+        follow: bool = False,
+        timeout: float = 60.0,
+    ) -> Iterator[pa.RecordBatch]:
+        """The rows of `table` that meet the SQL condition `where`, in time order, `size` events at a time.
+
+        All rows of one time are one event. A batch's `schema.metadata` has `first_timestamp`, `last_timestamp` and
+        `num_events`. `with_bytes` adds the stored bytes as the column `record`. `follow` reads on while another process
+        ingests, up to the slowest unfinished source, until that has stood still for `timeout` seconds.
+        """
+        from logstore.query.batches import batches
+
+        return batches(self._new_session, table, size, max_events, where, with_bytes, follow, timeout)
+
+    def xtc_array(
+        self,
+        source_id: int,
+        pos: int,
+        detector: str,
+        field: str,
+        segment: int | None = None,
+        algorithm: str | None = None,
+    ) -> NDArray[Any]:
+        """The array that a row of `xtc_values` stands for. The last two are needed only to tell records apart."""
+        from logstore.formats.xtc2.arrays import ArrayReader
+
+        session = self._session()
+        self._arrays = self._arrays or ArrayReader(session.sql, session.snapshot)
+        return self._arrays.read(int(source_id), int(pos), detector, field, segment, algorithm)
+
     def register(self, name: str, data: object) -> None:
         """Lets queries read a DataFrame or an Arrow table as `name`."""
         self._registered[name] = data
@@ -54,7 +95,7 @@ class Store:
         """Lets go of the store's files. Relations that are still in use keep theirs."""
         if self._latest:
             self._latest.leave()
-        self._latest = None
+        self._latest = self._arrays = None
 
     def __enter__(self) -> Store:
         return self

@@ -79,7 +79,8 @@ class StoredLogs(Protocol):
 
     def checkpoint(self, source_id: int) -> Checkpoint: ...
 
-    def blocks(self, source: Checkpoint) -> Iterator[Block]: ...
+    def blocks(self, source: Checkpoint, pos: int = 0) -> Iterator[Block]:
+        """From the block that holds `pos` on."""
 
     def read(self, source: Checkpoint, pos: int, size: int) -> bytes: ...
 

@@ -51,6 +51,7 @@ VALUES: Columns = {
     "text_value": "VARCHAR",
     "shape": "UINTEGER[]",
     "damage": "USMALLINT",
+    "datagram_bytes": "INTEGER",
     "error": "VARCHAR",
 }
 

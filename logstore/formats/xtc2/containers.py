@@ -49,7 +49,7 @@ class Layout:
         self.records: list[Record] = []
         self.names: list[tuple[int, int, int]] = []  # NamesId, start, end
         self.fault: Fault | None = None
-        self.words: list[int] = []  # where the 32-bit words lie that decided all this
+        self.words: list[int] = []  # where the 64-bit words lie that decided all this
         self._data, self._start, self._num_containers = data, start, 0
         parents = [self._children(ROOT_AT, size)]
         while parents:
@@ -77,7 +77,7 @@ class Layout:
             if at + _HEADER.size > end:
                 return self._fail(at, "a container's header cut short")
             src, damage, kind, extent = _HEADER.unpack_from(self._data, self._start + at)
-            self.words += (at + 4, at + 8)
+            self.words.append(at + 4)
             if not _HEADER.size <= extent <= end - at:
                 return self._fail(at, f"a container with the impossible extent {extent}")
             yield src, damage, kind & 0x0FFF, at, at + extent
@@ -98,7 +98,7 @@ def layouts(data: bytes, datagrams: Datagrams) -> Iterator[tuple[Layout, NDArray
             pending += (members[i : i + 1] for i in range(1, len(members)))
             yield layout, members[:1]
             continue
-        words = gather(data, "<u4", np.array(layout.words)[:, None] + datagrams.start[members])
+        words = gather(data, "<u8", np.array(layout.words)[:, None] + datagrams.start[members])
         alike = (words == words[:, :1]).all(axis=0)
         if not alike.all():
             # Those that differ in the same way stay together, so that many layouts of one size take few rounds.

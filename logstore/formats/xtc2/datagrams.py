@@ -18,6 +18,9 @@ MAX_DATAGRAM_BYTES = 256 << 20
 EPOCH_S = 631_152_000  # 1990-01-01 in Unix time
 
 _EXTENT_AT = 20
+_HEADER = np.dtype(
+    [("timestamp", "<u8"), ("env", "<u4"), ("src", "V4"), ("damage", "<u2"), ("kind", "<u2"), ("", "V4")]
+)
 _EXTENT = struct.Struct("<I")
 _STREAK = 8  # this many datagrams of one size make it worth asking NumPy how many more follow
 
@@ -31,14 +34,15 @@ class Service(IntEnum):
 
 
 class Datagrams(NamedTuple):
-    """Headers, as one array for each of their parts."""
+    """Each array has an entry for each datagram."""
 
     start: Offsets
     size: Offsets
     service: NDArray[np.uint8]
+    header: NDArray[np.void]  # has the fields `timestamp`, `env` and `damage`
 
     def where(self, chosen: Any) -> "Datagrams":
-        return Datagrams(self.start[chosen], self.size[chosen], self.service[chosen])
+        return Datagrams(self.start[chosen], self.size[chosen], self.service[chosen], self.header[chosen])
 
     def bounds_phase(self) -> NDArray[np.bool_]:
         """Which are a BeginRun, EndRun, BeginStep or EndStep."""
@@ -57,7 +61,7 @@ def gather(data: bytes, dtype: DTypeLike, offsets: Offsets) -> NDArray[Any]:
     return np.ndarray((count,), dtype, data, strides=(1,))[offsets]
 
 
-def unix_microseconds(timestamps: NDArray[np.uint64]) -> NDArray[np.uint64]:
+def unix_microseconds(timestamps: NDArray[Any]) -> NDArray[Any]:
     return ((timestamps >> 32) + EPOCH_S) * 1_000_000 + (timestamps & 0xFFFFFFFF) // 1000
 
 
@@ -72,17 +76,18 @@ def check_first(data: bytes) -> None:
             )
 
 
-def find(data: bytes) -> tuple[Datagrams, Datagrams, int]:
-    """The whole datagrams up to the first impossible extent: the sound ones, the others, and where they all end.
+def find(data: bytes) -> tuple[Datagrams, Offsets, int]:
+    """The whole datagrams up to the first impossible extent: the sound ones, the others' starts, and where all end.
 
     A sound datagram has a known service and a Parent for its root.
     """
     size = _sizes(data)
     start = np.cumsum(size) - size
-    service = gather(data, "u1", start + 11) & 0x0F
-    sound = (service <= Service.EVENT) & (gather(data, "<u2", start + 18) & 0x0FFF == 0)
-    found = Datagrams(start, size, service)
-    return found if sound.all() else found.where(sound), found.where(~sound), int(size.sum())
+    header = gather(data, f"V{HEADER_BYTES}", start).view(_HEADER)
+    service = (header["env"] >> 24).astype(np.uint8) & 0x0F
+    sound = (service <= Service.EVENT) & (header["kind"] & 0x0FFF == 0)
+    found = Datagrams(start, size, service, header)
+    return found if sound.all() else found.where(sound), start[~sound], int(size.sum())
 
 
 def _sizes(data: bytes) -> Offsets:

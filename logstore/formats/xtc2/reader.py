@@ -57,13 +57,13 @@ class _Rows:
     def add(self, block: Block) -> BlockStats:
         datagrams, unsound, _ = find(block.data)
         rejects_before = len(self._rejects)
-        self._reject(block, unsound.start, _UNSOUND)
+        self._reject(block, unsound, _UNSOUND)
         context = Context.decode(block.context)
         for stretch in datagrams.by_configure():
             self._add_stretch(block, stretch, context)
-        stats = BlockStats(len(datagrams.start) + len(unsound.start), len(self._rejects) - rejects_before)
+        stats = BlockStats(len(datagrams.start) + len(unsound), len(self._rejects) - rejects_before)
         if len(datagrams.start):
-            times = unix_microseconds(gather(block.data, "<u8", datagrams.start))
+            times = unix_microseconds(datagrams.header["timestamp"])
             stats.min_ts, stats.max_ts = int(times.min()), int(times.max())
         return stats
 
@@ -93,9 +93,9 @@ class _Rows:
             "pos": block.pos + start,
             "size": datagrams.size.astype(np.int32),
             "service": datagrams.service,
-            "timestamp": gather(data, "<u8", start),
-            "damage": gather(data, "<u2", start + 16),
-            "env": gather(data, "<u4", start + 8),
+            "timestamp": datagrams.header["timestamp"],
+            "damage": datagrams.header["damage"],
+            "env": datagrams.header["env"],
             "phase": phase,
             "data_offset": np.full(len(start), -1),
             "data_size": np.full(len(start), -1),

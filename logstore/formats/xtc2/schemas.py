@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from logstore.formats.contract import StoredLogs
 from logstore.formats.xtc2.containers import Layout, Record
 from logstore.formats.xtc2.datagrams import Offsets, gather
 
@@ -73,6 +74,11 @@ def read_schemas(data: bytes, start: int, size: int) -> dict[int, Schema]:
         if all(field.code < len(DTYPES) and field.rank <= _MAX_RANK for field in fields):
             schemas[names_id] = Schema(text(detector), segment, text(algorithm), fields)
     return schemas
+
+
+def stored_schemas(stored: StoredLogs, source_id: int, pos: int, size: int) -> dict[int, Schema]:
+    configure = stored.read(stored.checkpoint(source_id), pos, size)
+    return read_schemas(configure, 0, len(configure))
 
 
 def locate(data: bytes, schema: Schema, parts: Offsets) -> tuple[list[Place], NDArray[np.bool_]]:

@@ -22,6 +22,7 @@ from logstore.formats.xtc2.schemas import (
     locate,
     parts_of,
     read_schemas,
+    stored_schemas,
     text,
 )
 from logstore.model import Block
@@ -37,9 +38,7 @@ def read_values(stored: StoredLogs, source: Mapping[str, Any]) -> Iterator[pa.Ta
     """The fields of a source, which is given as its row of `_xtc_inherited_configures`."""
     schemas: dict[int, Schema] = {}
     if source["configure_source_id"] is not None:
-        first_chunk = stored.checkpoint(source["configure_source_id"])
-        configure = stored.read(first_chunk, source["configure_pos"], source["configure_size"])
-        schemas = read_schemas(configure, 0, len(configure))
+        schemas = stored_schemas(stored, *(source[f"configure_{part}"] for part in ("source_id", "pos", "size")))
     for block in stored.blocks(stored.checkpoint(source["source_id"])):
         for stretch in find(block.data)[0].by_configure():
             if stretch.service[0] == Service.CONFIGURE:
@@ -58,9 +57,9 @@ def _stretch_rows(block: Block, datagrams: Datagrams, schemas: Mapping[int, Sche
                 fault = fault or unknown_schema(record)
             elif schemas[record.names_id].detector != "smdinfo":
                 own = np.broadcast_to((record.at, record.damage), (len(starts), 2))
-                by_schema[record.names_id].append(np.column_stack((starts, own, parts_of(record, starts))))
+                by_schema[record.names_id].append(np.column_stack((members, own, parts_of(record, starts))))
         if fault:
-            faults += ((start, fault) for start in starts.tolist())
+            faults += ((index, fault) for index in members.tolist())
     for names_id, pieces in by_schema.items():
         records, schema = np.concatenate(pieces), schemas[names_id]
         step = _FIELDS_AT_ONCE // (len(schema.fields) + 1) + 1
@@ -68,17 +67,17 @@ def _stretch_rows(block: Block, datagrams: Datagrams, schemas: Mapping[int, Sche
             some = records[first : first + step]
             places, fits = locate(block.data, schema, some[:, _PARTS])
             what = f"a record of {schema.detector} that is too short for its schema"
-            faults += ((start, Fault(at, what)) for start, at in some[~fits][:, [_DATAGRAM, _AT]].tolist())
+            faults += ((index, Fault(at, what)) for index, at in some[~fits][:, [_DATAGRAM, _AT]].tolist())
             if fits.any() and any(place.field.code != ENUM_LABEL for place in places):
-                yield _field_rows(block, schema, some[fits], places)
+                yield _field_rows(block, datagrams, schema, some[fits], places)
     if faults:
-        errors = pa.array([fault.describe(block.pos + start) for start, fault in faults])
-        yield _table({**_datagram_columns(block, np.array([start for start, _ in faults])), "error": errors})
+        errors = pa.array([fault.describe(block.pos + int(datagrams.start[index])) for index, fault in faults])
+        yield _table({**_datagram_columns(block, datagrams.where([index for index, _ in faults])), "error": errors})
 
 
-def _field_rows(block: Block, schema: Schema, records: Offsets, places: list[Place]) -> pa.Table:
+def _field_rows(block: Block, datagrams: Datagrams, schema: Schema, records: Offsets, places: list[Place]) -> pa.Table:
     shared = {
-        **_datagram_columns(block, records[:, _DATAGRAM]),
+        **_datagram_columns(block, datagrams.where(records[:, _DATAGRAM])),
         "detector": _repeat(schema.detector, len(records)),
         "segment": pa.array(np.full(len(records), schema.segment, np.uint32)),
         "algorithm": _repeat(schema.algorithm, len(records)),
@@ -114,11 +113,12 @@ def _value_columns(data: bytes, place: Place, labels: list[Place]) -> dict[str, 
     return columns
 
 
-def _datagram_columns(block: Block, starts: Offsets) -> dict[str, Any]:
+def _datagram_columns(block: Block, datagrams: Datagrams) -> dict[str, Any]:
     return {
-        "pos": pa.array(block.pos + starts),
-        "service": pa.array(gather(block.data, "u1", starts + 11) & 0x0F),
-        "timestamp": pa.array(gather(block.data, "<u8", starts)),
+        "pos": pa.array(block.pos + datagrams.start),
+        "datagram_bytes": pa.array(datagrams.size),
+        "service": pa.array(datagrams.service),
+        "timestamp": pa.array(datagrams.header["timestamp"]),
     }
 
 

@@ -15,6 +15,7 @@ select
     text_value,
     shape,
     damage,
+    datagram_bytes,
     error
 from _xtc_values
 join _xtc_services as services on code = service
