@@ -1,0 +1,22 @@
+"""What the structs of Spark's events have in common. A value outside these types makes its event a reject."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Long = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+Time = Annotated[int, Meta(ge=-1, lt=253_402_300_800_000)]  # milliseconds since 1970, before the year 10000
+
+_ACRONYMS = {"id": "ID", "ids": "IDs", "cpu": "CPU", "gc": "GC", "jvm": "JVM", "rdd": "RDD", "of": "of"}
+
+
+def _title_case(name: str) -> str:
+    return " ".join(_ACRONYMS.get(word, word.capitalize()) for word in name.split("_"))
+
+
+class Titled(Struct, rename=_title_case, frozen=True, gc=False):
+    """An object of a core event: `stage_attempt_id` is read from "Stage Attempt ID"."""
+
+
+class Camel(Struct, rename="camel", frozen=True, gc=False):
+    """An object of a SQL or streaming event: `execution_id` is read from "executionId"."""

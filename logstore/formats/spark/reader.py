@@ -1,0 +1,42 @@
+"""Telling an event log from other files, and reading it."""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Sequence
+
+from logstore.formats.contract import Extraction, Format
+from logstore.model import Block, Settings
+
+_EVENT = re.compile(rb'"Event"\s*:\s*"(?:SparkListener|DBCEventLogging|org\.apache\.spark\.)')
+# Where keys were sorted, a long first line may not reach its "Event" within the sample.
+_LONG_EVENT = re.compile(rb'\{\s*"(?:Classpath Entries|(?:Hadoop|Spark|System) Properties|sparkPlanInfo)"\s*:\s*\{')
+_ANY_EVENT = re.compile(rb'\{\s*"Event"\s*:\s*"(?:com|org|io)\.[\w.$]*(?:[Ss]park|databricks)')
+_JUDGED_LINES = 20
+
+
+class SparkFormat(Format):
+    def __init__(self, encoding: str) -> None:
+        self._encoding = encoding
+
+    def extract(self, blocks: Sequence[Block]) -> Extraction:
+        from logstore.formats.spark.extraction import extract
+
+        return extract(blocks, self._encoding)
+
+
+def detect(sample: bytes, settings: Settings) -> str | None:
+    """A log begins with an event, though the first line may be the rest of a cut one, or a vendor's."""
+    lines = sample.removeprefix(BOM_UTF8).lstrip().split(b"\n", _JUDGED_LINES)[:_JUDGED_LINES]
+    for number, line in enumerate(line.strip() for line in lines if line.strip()):
+        if not line.startswith(b"{"):
+            if number:
+                return None
+        elif _EVENT.search(line) or _LONG_EVENT.match(line) or _ANY_EVENT.match(line):
+            return "spark"
+        elif number and b'"Event"' not in line:
+            return None
+    return None
+
+
+def load(name: str, settings: Settings) -> Format:
+    return SparkFormat(settings.encoding)

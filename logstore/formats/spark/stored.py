@@ -1,0 +1,118 @@
+"""The tables that extraction fills and the views read. Times are milliseconds since 1970, as Spark writes them."""
+
+from logstore.formats.contract import Columns
+
+APP_EVENTS = "_spark_app_events"
+JOB_EVENTS = "_spark_job_events"
+SQL_EVENTS = "_spark_sql_events"
+PLAN_NODES = "_spark_plan_nodes"
+PROPERTIES = "_spark_environment"
+PROGRESS = "_spark_progress"
+TASKS = "_spark_task_events"
+TOTALS = "_spark_totals"
+PEAKS = "_spark_peaks"
+
+SUMMED_METRICS = (
+    "executor_run_time_ms",
+    "executor_cpu_time_ns",
+    "executor_deserialize_time_ms",
+    "result_serialization_time_ms",
+    "jvm_gc_time_ms",
+    "result_bytes",
+    "memory_spilled_bytes",
+    "disk_spilled_bytes",
+    "input_bytes",
+    "input_records",
+    "output_bytes",
+    "output_records",
+    "shuffle_read_bytes",
+    "shuffle_remote_read_bytes",
+    "shuffle_read_records",
+    "shuffle_fetch_wait_time_ms",
+    "shuffle_write_bytes",
+    "shuffle_write_records",
+    "shuffle_write_time_ns",
+)
+TASK_COUNTS = ("num_tasks", "num_completed_tasks", "num_failed_tasks", "num_killed_tasks")
+PEAK_METRICS = (
+    "peak_heap_bytes",
+    "peak_non_heap_bytes",
+    "peak_on_heap_execution_bytes",
+    "peak_off_heap_execution_bytes",
+    "peak_on_heap_storage_bytes",
+    "peak_off_heap_storage_bytes",
+    "peak_direct_bytes",
+    "peak_jvm_rss_bytes",
+    "peak_python_rss_bytes",
+    "peak_other_rss_bytes",
+)
+
+
+def _columns(*integers: str, **others: str) -> Columns:
+    return {**dict.fromkeys(("source_id", "pos", *integers), "BIGINT"), **others}
+
+
+def _texts(*names: str) -> Columns:
+    return dict.fromkeys(names, "VARCHAR")
+
+
+STORED = {
+    # `kind` is log, start or end for the application, added or removed for an executor, or memory for a block manager.
+    APP_EVENTS: _columns(
+        *("time", "app_attempt", "rollover", "context_id", "exit_code", "total_cores", "max_storage_bytes"),
+        "resource_profile_id",
+        **_texts("kind", "app_id", "name", "spark_user", "spark_version"),
+        **_texts("executor_id", "host", "container_id", "reason"),
+    ),
+    # `kind` is start or end for a job, and listed (by a job's start), submitted or completed for a stage.
+    JOB_EVENTS: _columns(
+        *("job_id", "stage_id", "stage_attempt", "sql_id", "num_tasks", "submission_time", "completion_time"),
+        **_texts("kind", "name", "description", "job_group", "details", "failure_reason"),
+        stage_ids="BIGINT[]",  # a job's stages, or a stage's parents
+        operations="VARCHAR[]",
+    ),
+    # `kind` is start, plan, driver (accumulator updates) or end. A block keeps only each execution's last plan.
+    SQL_EVENTS: _columns(
+        *("sql_id", "root_sql_id", "time"),
+        **_texts("kind", "description", "details", "plan", "error", "modified_configs"),
+        accumulator_ids="BIGINT[]",
+        updates="BIGINT[]",
+    ),
+    # An accumulator is listed only on the first node that has it.
+    PLAN_NODES: _columns(
+        *("sql_id", "node_id", "parent_id", "depth"),
+        reused="BOOLEAN",
+        **_texts("name", "description", "format", "location", "pushed_filters", "partition_filters", "read_schema"),
+        accumulator_ids="BIGINT[]",
+        metric_names="VARCHAR[]",
+        metric_types="VARCHAR[]",
+    ),
+    PROPERTIES: _columns(**_texts("kind", "key", "value")),
+    PROGRESS: _columns(
+        *("batch_id", "duration_ms", "add_batch_ms", "query_planning_ms", "get_offsets_ms", "commit_ms"),
+        *("input_rows", "output_rows", "state_rows", "state_memory_bytes", "late_rows"),
+        **_texts("query_id", "run_id", "name", "time", "watermark", "sink"),
+        sources="VARCHAR[]",
+    ),
+    # A row for each TaskEnd, and a RUNNING one for each TaskStart whose end is not in its block. `started` marks the
+    # one row that stands for a TaskStart.
+    TASKS: _columns(
+        *("task_id", "stage_id", "stage_attempt", "task_index", "task_attempt", "launch_time", "duration_ms"),
+        *("getting_result_time_ms", "peak_execution_memory_bytes", *SUMMED_METRICS),
+        speculative="BOOLEAN",
+        started="BOOLEAN",
+        **_texts("executor_id", "host", "locality", "status", "end_reason", "error_class", "error"),
+        accumulator_ids="BIGINT[]",
+        updates="BIGINT[]",
+    ),
+    # Sums over one stage attempt's task events within a block. `pos` is the first's, and no job starts among them.
+    TOTALS: _columns("stage_id", "stage_attempt", *TASK_COUNTS, "task_time_ms", *SUMMED_METRICS),
+    # Maxima over one executor's reports within a block.
+    PEAKS: _columns(*PEAK_METRICS, executor_id="VARCHAR"),
+}
+
+# The columns that hold what users and their programs wrote, in which secrets are masked.
+FREE_TEXTS = frozenset(
+    {"name", "description", "details", "job_group", "reason", "failure_reason", "error", "plan", "sink", "format"}
+    | {"location", "pushed_filters", "partition_filters"}
+)
