@@ -4,7 +4,7 @@ WITH parts AS MATERIALIZED (
     FROM _spark_parts
 ), stages AS (
     SELECT app_id, app_attempt, stage_id, max(stage_attempt) FILTER (kind = 'submitted') AS stage_attempt,
-        unnest(list(DISTINCT sql_id)) AS sql_id
+        unnest(list(DISTINCT sql_id) FILTER (kind = 'listed')) AS sql_id
     FROM parts JOIN _spark_job_events USING (source_id)
     WHERE kind IN ('listed', 'submitted')
     GROUP BY app_id, app_attempt, stage_id
