@@ -12,11 +12,11 @@ from msgspec.json import Decoder
 from logstore.formats.arrow import schema
 from logstore.formats.contract import REJECT_COLUMNS, REJECTS, Columns, Extraction
 from logstore.formats.spark import events, task_events
-from logstore.formats.spark.masking import mask, mask_column, mask_values
+from logstore.formats.spark.masking import mask, mask_property
 from logstore.formats.spark.parsing import UnreadableError, parse, trim
 from logstore.formats.spark.rows import Row, Rows
 from logstore.formats.spark.shortcut import Line, Shortcut, empty_memory_report
-from logstore.formats.spark.stored import FREE_TEXTS, PROPERTIES, STORED
+from logstore.formats.spark.stored import PROPERTIES, STORED
 from logstore.formats.spark.tasks import Tasks
 from logstore.model import Block, BlockStats
 
@@ -65,7 +65,7 @@ class _Extractor:
         return stats
 
     def tables(self) -> dict[str, pa.Table]:
-        tables = {name: _masked(_table(rows, STORED[name])) for name, rows in self._rows.tables.items()}
+        tables = {name: _table(rows, STORED[name]) for name, rows in self._rows.tables.items()}
         if self._properties:
             tables[PROPERTIES] = self._property_table()
         if self._rejects:
@@ -111,20 +111,12 @@ class _Extractor:
     def _property_table(self) -> pa.Table:
         *shared, sections = zip(*self._properties, strict=True)
         owners = pa.array(np.repeat(np.arange(len(sections)), [*map(len, sections)]))
-        keys = pa.array([*chain.from_iterable(sections)], pa.string())
-        values = pa.array([*chain.from_iterable(map(dict.values, sections))], pa.string())
+        keys = [*chain.from_iterable(sections)]
+        values = [*chain.from_iterable(map(dict.values, sections))]
         columns = [pa.array(column).take(owners) for column in shared]
-        masked = [mask_column(keys), mask_column(mask_values(keys, values))]
+        masked = [[*map(mask, keys)], [*map(mask_property, keys, values)]]
         return pa.table([*columns, *masked], schema=schema(STORED[PROPERTIES]))
 
 
 def _table(rows: list[Row], columns: Columns) -> pa.Table:
     return pa.Table.from_struct_array(pa.array(rows, pa.struct(schema(columns))))
-
-
-def _masked(table: pa.Table) -> pa.Table:
-    columns = [
-        mask_column(column.combine_chunks()) if name in FREE_TEXTS else column
-        for name, column in zip(table.column_names, table.columns, strict=True)
-    ]
-    return pa.table(columns, schema=table.schema)

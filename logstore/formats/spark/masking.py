@@ -1,153 +1,156 @@
-"""Masking secrets in properties and in free text. Every pattern takes time in proportion to the text."""
+"""Masking secrets in properties and in free text, in time proportional to the text."""
 
 import re
 from functools import lru_cache
+from typing import overload
 
-import pyarrow as pa
-import pyarrow.compute as pc
+import re2
 
 MASK = "*********(redacted)"  # as Spark writes it
 
-_KEY_KINDS = "access|account|api|app|auth|client|encryption|license|master|private|secret|session|shared|signing|ssh|subscription"
+_KEY_KINDS = "access|account|api|app|auth|client|encryption|license|master|private|session|shared|signing|ssh|subscription"
 _SECRET_WORD = (
-    rf"passw(?:or)?d|passphrase|passcode|pwd|secret|token|credential|authorization|cookie|(?:{_KEY_KINDS})[._ -]?key"
+    rf"passw(?:or)?d|passphrase|passcode|pwd|secret|token|credential|authorization|cookie|(?:{_KEY_KINDS})[._-]?key"
+    r"|(?:db|key|store|user)pass"
 )
-# These are also parts of harmless words, so they count only at a name's end.
-_LAST_WORD = "pass|pw|sig|signature|sas|auth|creds|jwt"
+_LAST_WORD = "pass|pw|sig|signature|sas|auth|creds|jwt"  # these count only as the last word of a name
 
-_SECRET_NAME = re.compile(rf"{_SECRET_WORD}|(?:^|[^a-z])(?:{_LAST_WORD})$|(?:db|key|store|user)pass$|[._]key$|\.sas\.")
+_SECRET_NAME = re.compile(rf"{_SECRET_WORD}|(?:^|[^a-z])(?:{_LAST_WORD})$|[._]key$|\.sas\..*\.net$")
 # A name that ends like this is a setting about a secret, not the secret.
 _SETTING_NAME = re.compile(
-    r"(?:enabled?|provider|providers|class|impl|type|file|filename|path|dir|interval|timeout|lifetime|validity|ratio"
-    r"|secs|seconds|ms|millis|size|length|count|endpoint|policy|algorithm|tokens|tokenizer|tokenized|regex)$"
+    r"(?:enabled?|providers?|class|classname|impl|type|[._-]file|filename|path|[._-]dir|interval|timeout|lifetime"
+    r"|validity|[._-]ratio|[._-]secs|seconds|[._-]ms|millis|size|length|[._-]count|endpoint|policy|algorithm|tokenizer"
+    r"|regex|\.jar)$"
 )
 _HARMLESS_VALUE = re.compile(
-    r"true|false|null|none|(?:string|binary|boolean|(?:big|small|tiny)?int|double|float|date|timestamp)>*"
-    r"|(?:array|map|struct)<.*|[\w.]+#\d+L?|\*+\(redacted\)?",
-    re.IGNORECASE | re.DOTALL,
+    r"true|false|null|none|\*+\(redacted\)?"
+    r"|(?:string|binary|boolean|(?:big|small|tiny)?int|double|float|date|timestamp)(?:[>,].*)?|(?:array|map|struct)<.*",
+    re.IGNORECASE,
 )
+_COLUMN = re.compile(r"[\w.]+#\d+L?")  # as a plan names it
 
-_QUOTED = r"""\\"(?:[^\\"]|\\[^"])*+(?:\\")?|"(?:[^\\"]|\\.)*+"?|'(?:[^\\']|\\.|'')*+'?|\{[^{}]*+\}"""
-_NAME_PART = re.compile(rf"{_SECRET_WORD}|{_LAST_WORD}|key", re.IGNORECASE)
-_NAME_START = re.compile(r"[\w.-]*")
-_NAME_REST = re.compile(r"[\w.-]*+")
-_SEPARATOR = re.compile(r"""(?:#\d++L?)?(?:\\?["'`])?(?P<sign>[ \t]*+(?:->|=>|==?|:|%3[Dd]|,)|[ \t])[ \t]*+""")
-_VALUE = re.compile(
-    rf"""(?:(?:Bearer|Basic|Token) )?(?:(?P<quoted>{_QUOTED})|(?:[^\s&;,"'\\]|\\(?!["nrt])|,(?![\s"']|\w+=))++)""",
-    re.DOTALL,
-)
-_CLOSERS = ")]}"
+_NAME_WORD = re.compile(rf"{_SECRET_WORD}|{_LAST_WORD}|key", re.IGNORECASE)
+_NAME = re.compile(r"[\w.-]*+")
+_SEPARATOR = re.compile(r"""(#\d++L?)?(?:\\*+["'`])?(?:[ \t]*+(->|=>|==?|:|%3[Dd]|,|>)|[ \t])[ \t]*+""")
+_QUOTED = r"""\\++"(?:[^\\"]|\\++(?!"))*+|"(?:[^\\"]|\\.)*+|'(?:[^\\']|\\.|'')*+|\{[^{}]*+(?=\})"""
+_BARE = r"""(?:(?:Bearer|Basic|Token) )?(?:[^\s&;,"\\]|\\(?!["nrt])|[&;,](?![\s"']|$|[\w. -]{1,40}=))++"""
+_VALUE = re.compile(f"({_QUOTED})|{_BARE}", re.DOTALL)
+_MAP_VALUE = re.compile(rf"""({_QUOTED})|(?:[^\n,)"]|,(?! )|\)(?![\s,)\]"]|$))++""", re.DOTALL)  # Map(key -> a b, …)
 
-# Secrets that their shape gives away: what precedes the secret and stays, then the secret, then what must follow.
+# Secrets that their shape gives away: a hint for RE2, and a pattern whose first group stays.
 _SHAPES = (
-    (r"://[^\s/:@]*:", r"""[^\s/"']+""", "@"),
-    (r"s3[an]?://\w+:", r"[\w/+%=]{40}", "@"),
-    (r"jdbc:oracle:\w+:\w+/", r"[^\s@/]+", "@"),
-    (r"\b[Bb]earer ", r"[\w.~+/=-]{8,}", ""),
-    (r"(?i:identified by) '?", r"[^\s']+", ""),
-    (r"hooks\.slack\.com/services/", r"[\w/]+", ""),
-    (r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----", r"[\w\s+/=\\:,]+", ""),
-    (r"\b", r"A[KS]IA[A-Z0-9]{16}|AIza[\w-]{35}|dapi[0-9a-f]{32}|gh[pousr]_\w{30,}|github_pat_\w{30,}", ""),
-    (r"\b", r"xox[abprs]-[\w-]{10,}|sk-[\w-]{32,}|eyJ[\w-]{8}[\w.-]{20,}", ""),
+    (r"://[^\s/:@]*:\S*@", r"""(://[^\s/:@]*+:)(?!\d++[/;,?])(?:[^\s/"']+|[^\s"'@]{1,128})(?=@)"""),
+    (r"jdbc:oracle:\w+:\w+/", r"(jdbc:oracle:\w++:\w++/)[^\s@]{1,128}+(?=@)"),
+    (r"[Bb]earer ", r"(\b[Bb]earer )[\w.~+/=-]{8,}"),
+    (r"(?i)identified by ", r"""(?i)(identified by \\?['"]?)[^\s'"\\]+"""),
+    (r"hooks\.slack\.com/", r"(hooks\.slack\.com/services/)[\w/]+"),
+    (r"PRIVATE KEY-----", r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)(?:[^-]|-(?!----))++"),
+    (
+        r"A[KS]IA|AIza|dapi[0-9a-f]|gh[pousr]_|github_pat_|xox[abprs]-|\bsk-|eyJ",
+        r"()\b(?:A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35}|dapi[0-9a-f]{32}|gh[pousr]_\w{30,}|github_pat_\w{30,}"
+        r"|xox[abprs]-[\w-]{10,}|sk-[\w-]{32,}|eyJ[\w-]{8}[\w.-]{20,})",
+    ),
 )
-_SHAPED = [re.compile(f"({before})(?:{secret})(?={after})") for before, secret, after in _SHAPES]
-# What any text that `mask` changes must hold. Arrow looks for it many times faster than Python would.
-_SUSPECT = "|".join(
-    [
-        rf"(?i:{_SECRET_WORD}|(?:{_LAST_WORD})(?:\W|$)|[?&._]key\W*(?:[=:>]|%3d)|\.key\W)",
-        *(f"{before}(?:{secret}){after}" for before, secret, after in _SHAPES),
-    ]
-)
+_SHAPED = [re.compile(pattern) for _, pattern in _SHAPES]
+_NAMED_HINT = rf"(?i:{_SECRET_WORD}|(?:{_LAST_WORD})[^a-z0-9_]|[?&]key=|\.key[^a-z0-9_#])|_KEY="
+
+# Nearly no text holds a secret, and RE2 finds that out in one quick pass.
+_HINTS = re2.Set.SearchSet()
+for _hint in (*(hint for hint, _ in _SHAPES), _NAMED_HINT):
+    _HINTS.Add(_hint)
+_HINTS.Compile()
+
+_REMEMBERED_CHARACTERS = 300
 
 
-@lru_cache(maxsize=8192)
-def is_secret_name(name: str) -> bool:
-    """Whether a property or option of this name holds a secret."""
-    name = name.lower()
-    return bool(_SECRET_NAME.search(name)) and not _SETTING_NAME.search(name)
-
-
-def mask(text: str) -> str:
-    for shape in _SHAPED:
-        text = shape.sub(rf"\1{MASK}", text)
-    pieces, kept, at = [], 0, 0
-    while word := _NAME_PART.search(text, at):
-        at, secret = _named_secret(text, word)
-        if secret:
-            pieces += [text[kept : secret[0]], MASK]
-            kept = at = secret[1]
-    return "".join([*pieces, text[kept:]])
+@overload
+def mask(text: str) -> str: ...
+@overload
+def mask(text: str | None) -> str | None: ...
+def mask(text: str | None) -> str | None:
+    if not text:
+        return text
+    return _mask_short(text) if len(text) <= _REMEMBERED_CHARACTERS else _mask(text)
 
 
 def mask_property(name: str, value: str | None) -> str | None:
-    if not value or value in ("true", "false"):
-        return value
-    return MASK if is_secret_name(name) else mask(value)
+    return MASK if is_secret_name(name) and value not in (None, "", "true", "false") else mask(value)
 
 
-def mask_column(texts: pa.Array) -> pa.Array:
-    """`mask` for a column of strings. Python sees only the distinct ones that may hold a secret."""
-    if texts.null_count == len(texts):
-        return texts
-    encoded = texts.dictionary_encode()
-    distinct = encoded.dictionary
-    suspect = pc.match_substring_regex(distinct, _SUSPECT)
-    if not suspect.true_count:
-        return texts
-    masked = pa.array([mask(text) for text in distinct.filter(suspect).to_pylist()], pa.string())
-    return pc.replace_with_mask(distinct, suspect, masked).take(encoded.indices)
+@lru_cache(maxsize=16384)
+def is_secret_name(name: str) -> bool:
+    """Whether a property or option of this name holds a secret."""
+    name = name.lower()
+    return bool(_SECRET_NAME.search(name[-_REMEMBERED_CHARACTERS:])) and not _SETTING_NAME.search(name[-16:])
 
 
-def mask_values(names: pa.Array, values: pa.Array) -> pa.Array:
-    """`values` without those that their name shows to be secret."""
-    encoded = names.dictionary_encode()
-    secret = pa.array(map(is_secret_name, encoded.dictionary.to_pylist()), pa.bool_()).take(encoded.indices)
-    telling = values.filter(secret)
-    plain = pc.or_(pc.is_null(telling), pc.is_in(telling, pa.array(["", "true", "false"])))
-    return pc.replace_with_mask(values, secret, pc.if_else(plain, telling, MASK))
+def _mask(text: str) -> str:
+    for hint in sorted(_HINTS.Match(text) or ()):
+        text = _SHAPED[hint].sub(rf"\1{MASK}", text) if hint < len(_SHAPED) else _mask_named(text)
+    return text
 
 
-def _named_secret(text: str, word: re.Match[str]) -> tuple[int, tuple[int, int] | None]:
-    """Where the name around `word` ends, and the span of the secret that is given for that name, if any."""
-    end = _end(_NAME_REST, text, word.end())
+_mask_short = lru_cache(maxsize=16384)(_mask)
+
+
+def _mask_named(text: str) -> str:
+    pieces, kept, at = [], 0, 0
+    while word := _NAME_WORD.search(text, at):
+        start, at = _secret_after(text, word)
+        if start < at:
+            pieces += [text[kept:start], MASK]
+            kept = at
+    return "".join([*pieces, text[kept:]])
+
+
+def _secret_after(text: str, word: re.Match[str]) -> tuple[int, int]:
+    """The span of the secret that is given for the name around `word`, or an empty span where the search goes on."""
+    end = _name_end(text, word.end())
     separator = _SEPARATOR.match(text, end)
     if not separator:
-        return end, None
-    backwards = text[max(0, word.start() - 100) : word.start()][::-1]
-    length = _end(_NAME_START, backwards, 0)
-    name, before = text[word.start() - length : end], backwards[length:]
-    if not _names_a_secret(name, before[:1], separator[0]):
-        return end, None
-    sign = separator["sign"]
-    if sign.isspace() or sign.endswith(","):
-        # `--password x`, `PASSWORD 'x'`, `("password", "x")` and `EqualTo(password,x)`, but no prose or column list.
-        quoted = text.startswith(("'", '"', '\\"'), separator.end())
-        if not (quoted or (name.startswith("-") if sign.isspace() else before.startswith("("))):
-            return end, None
-    value = _VALUE.match(text, separator.end())
+        return end, end
+    before = text[max(0, word.start() - 100) : word.start()]
+    length = _name_end(before[::-1], 0)
+    name, before = text[word.start() - length : end][-_REMEMBERED_CHARACTERS:], before[: len(before) - length]
+    column, sign = separator.groups()
+    quoted = text.startswith(("'", '"', '\\"'), separator.end())
+    if not (_is_secret_in_text(before, name, separator[0]) and _assigns(before, name, sign, quoted)):
+        return end, end
+    value = (_MAP_VALUE if sign == "->" else _VALUE).match(text, separator.end())
     if not value:
-        return end, None
-    start, stop = _inside(value)
-    return (stop, None) if start >= stop or _HARMLESS_VALUE.fullmatch(text, start, stop) else (end, (start, stop))
+        return end, end
+    if value[1]:
+        start, stop = value.end() - len(value[1].lstrip("\\")) + 1, value.end()
+    else:
+        start, stop = value.start(), value.start() + len(value[0].rstrip(")]}'"))
+    harmless = _HARMLESS_VALUE.fullmatch(text, start, stop) or (column and _COLUMN.fullmatch(text, start, stop))
+    return (stop, stop) if harmless else (start, stop)
 
 
-def _names_a_secret(name: str, before: str, separator: str) -> bool:
+def _is_secret_in_text(before: str, name: str, separator: str) -> bool:
+    """As `is_secret_name`, but most keys in queries and plans are columns, as in `t.order_key = 5`."""
     if name.lower() == "key":
-        return before in ("?", "&") and separator == "="
-    if name.lower().endswith(("_key", ".key")) and not re.search(_SECRET_WORD, name.lower()):
-        return name.count(".") > 1 or (name.isupper() and separator == "=")  # `t.order_key = 5` is a column
-    return is_secret_name(name[-200:])
+        return before.endswith(("?", "&")) and separator == "="
+    if name.lower().endswith(("_key", ".key")) and not is_secret_name(name[:-4] + "key"):
+        dotted = name.lower().endswith(".key") and name.count(".") > 1 and not separator.startswith("#")
+        return dotted or (name.endswith("_KEY") and separator == "=")
+    return is_secret_name(name)
 
 
-def _inside(value: re.Match[str]) -> tuple[int, int]:
-    """The span of a value without its quotes, or without the brackets that close around it."""
-    if quoted := value["quoted"]:
-        quote = '\\"' if quoted[0] == "\\" else quoted[0]
-        closed = len(quoted) > len(quote) and quoted.endswith("}" if quote == "{" else quote)
-        return value.start("quoted") + len(quote), value.end() - len(quote) * closed
-    return value.start(), value.start() + len(value[0].rstrip(_CLOSERS))
+def _assigns(before: str, name: str, sign: str | None, quoted: bool) -> bool:
+    """Whether what follows a name is its value, and not more prose or the next of some columns."""
+    match sign:
+        case None:  # --password x, PASSWORD 'x'
+            return name.startswith("-") or (quoted and not before.lower().endswith(("unexpected ", "unrecognized ")))
+        case ",":  # option("password", "x"), EqualTo(password,x)
+            return quoted or before.endswith("(")
+        case ">":
+            return before.endswith("<")
+        case ":":
+            return not before.endswith("/etc/")
+    return True
 
 
-def _end(pattern: re.Pattern[str], text: str, at: int) -> int:
-    match = pattern.match(text, at)
-    return match.end() if match else at
+def _name_end(text: str, at: int) -> int:
+    name = _NAME.match(text, at)
+    return name.end() if name else at

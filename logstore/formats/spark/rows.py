@@ -39,7 +39,7 @@ class Rows:
     def end_block(self) -> list[int]:
         """Adds the last plan of each execution in the block, and gives the times that its events named."""
         for self._source_id, self._pos, plan in self._plans.values():
-            self._row(SQL_EVENTS, kind="plan", sql_id=plan.execution_id, plan=plan.physical_plan_description)
+            self._row(SQL_EVENTS, kind="plan", sql_id=plan.execution_id, plan=mask(plan.physical_plan_description))
             for node in _flatten(plan.spark_plan_info):
                 self._row(PLAN_NODES, sql_id=plan.execution_id, **node)
         times = [time for time in self._times if time and time > 0]
@@ -65,7 +65,7 @@ class Rows:
             event.timestamp,
             app_id=event.app_id,
             app_attempt=_number(event.app_attempt_id),
-            name=event.app_name,
+            name=mask(event.app_name),
             spark_user=event.user,
             container_id=event.driver_attributes and event.driver_attributes.container_id,
         )
@@ -87,7 +87,7 @@ class Rows:
         )
 
     def _executor_removed(self, event: events.ExecutorRemoved) -> None:
-        self._app_row("removed", event.timestamp, executor_id=event.executor_id, reason=event.removed_reason)
+        self._app_row("removed", event.timestamp, executor_id=event.executor_id, reason=mask(event.removed_reason))
 
     def _block_manager_added(self, event: events.BlockManagerAdded) -> None:
         manager = event.block_manager_id
@@ -110,9 +110,9 @@ class Rows:
             job_id=event.job_id,
             sql_id=sql_id,
             submission_time=event.submission_time,
-            name=stages[-1].stage_name if stages else "",
-            description=properties.description,
-            job_group=properties.group,
+            name=mask(stages[-1].stage_name) if stages else "",
+            description=mask(properties.description),
+            job_group=mask(properties.group),
             stage_ids=[stage.stage_id for stage in stages],
             num_tasks=_total(stage.number_of_tasks for stage in stages if stage.completion_time is None),
         )
@@ -128,7 +128,7 @@ class Rows:
             kind="end",
             job_id=event.job_id,
             completion_time=event.completion_time,
-            failure_reason=None if result.result == "JobSucceeded" else message or result.result,
+            failure_reason=None if result.result == "JobSucceeded" else mask(message or result.result),
         )
 
     def _stage_submitted(self, event: events.StageSubmitted) -> None:
@@ -140,9 +140,9 @@ class Rows:
             stage,
             submission_time=stage.submission_time,
             sql_id=_number(properties.sql_id),
-            description=properties.description,
-            details=stage.details,
-            operations=list(dict.fromkeys(scope[1].strip() for scope in scopes if scope)),
+            description=mask(properties.description),
+            details=mask(stage.details),
+            operations=list(dict.fromkeys(mask(scope[1].strip()) for scope in scopes if scope)),
         )
 
     def _stage_completed(self, event: events.StageCompleted) -> None:
@@ -153,7 +153,7 @@ class Rows:
             stage,
             submission_time=stage.submission_time,
             completion_time=stage.completion_time,
-            failure_reason=stage.failure_reason,
+            failure_reason=mask(stage.failure_reason),
         )
 
     def _stage_row(self, kind: str, stage: events.StageInfo, **row: Any) -> None:
@@ -162,7 +162,7 @@ class Rows:
             kind=kind,
             stage_id=stage.stage_id,
             stage_attempt=stage.stage_attempt_id,
-            name=stage.stage_name,
+            name=mask(stage.stage_name),
             num_tasks=stage.number_of_tasks,
             stage_ids=stage.parent_ids,
             **row,
@@ -177,8 +177,8 @@ class Rows:
             sql_id=event.execution_id,
             root_sql_id=event.root_execution_id,
             time=event.time,
-            description=event.description,
-            details=event.details,
+            description=mask(event.description),
+            details=mask(event.details),
             modified_configs=json.encode(configs, order="sorted"),
         )
         self._sql_plan(event)
@@ -188,7 +188,7 @@ class Rows:
 
     def _sql_end(self, event: events.SqlEnd) -> None:
         self._times.append(event.time)
-        self._row(SQL_EVENTS, kind="end", sql_id=event.execution_id, time=event.time, error=event.error_message)
+        self._row(SQL_EVENTS, kind="end", sql_id=event.execution_id, time=event.time, error=mask(event.error_message))
 
     def _driver_updates(self, event: events.DriverUpdates) -> None:
         if event.accum_updates:
@@ -204,7 +204,7 @@ class Rows:
             PROGRESS,
             query_id=progress.id,
             run_id=progress.run_id,
-            name=progress.name,
+            name=mask(progress.name),
             time=progress.timestamp,
             batch_id=progress.batch_id,
             duration_ms=durations.get("triggerExecution"),
@@ -218,8 +218,8 @@ class Rows:
             state_memory_bytes=_total(state.memory_used_bytes for state in states),
             late_rows=_total(state.num_rows_dropped_by_watermark for state in states),
             watermark=progress.event_time.get("watermark"),
-            sources=[mask(source.description or "") for source in progress.sources],
-            sink=progress.sink.description,
+            sources=[mask(source.description) for source in progress.sources],
+            sink=mask(progress.sink.description),
         )
 
 
@@ -258,12 +258,12 @@ def _flatten(root: events.PlanNode | None) -> Iterator[Row]:
             "parent_id": parent_id,
             "depth": depth,
             "reused": reused,
-            "name": node.node_name.strip(),
-            "description": node.simple_string,
-            "format": scan.format,
-            "location": scan.location,
-            "pushed_filters": scan.pushed_filters,
-            "partition_filters": scan.partition_filters,
+            "name": mask(node.node_name.strip()),
+            "description": mask(node.simple_string),
+            "format": mask(scan.format),
+            "location": mask(scan.location),
+            "pushed_filters": mask(scan.pushed_filters),
+            "partition_filters": mask(scan.partition_filters),
             "read_schema": scan.read_schema,
             "accumulator_ids": list(metrics),
             "metric_names": [metric.name for metric in metrics.values()],

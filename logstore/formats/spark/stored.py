@@ -110,9 +110,3 @@ STORED = {
     # Maxima over one executor's reports within a block.
     PEAKS: _columns(*PEAK_METRICS, executor_id="VARCHAR"),
 }
-
-# The columns that hold what users and their programs wrote, in which secrets are masked.
-FREE_TEXTS = frozenset(
-    {"name", "description", "details", "job_group", "reason", "failure_reason", "error", "plan", "sink", "format"}
-    | {"location", "pushed_filters", "partition_filters"}
-)

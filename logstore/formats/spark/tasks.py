@@ -10,7 +10,7 @@ import pyarrow as pa
 from msgspec.structs import astuple
 
 from logstore.formats.arrow import schema
-from logstore.formats.spark.masking import mask_column
+from logstore.formats.spark.masking import mask
 from logstore.formats.spark.stored import PEAKS, STORED, SUMMED_METRICS, TASKS, TOTALS
 from logstore.formats.spark.task_events import NO_MEMORY, EndReason, Memory, TaskEnd, TaskInfo, TaskStart
 
@@ -150,8 +150,7 @@ class Tasks:
         for names, values, numbers in ((_PLACE, self._places, "place"), (_OUTCOME, self._outcomes, "outcome")):
             indices = pa.array(columns[numbers])
             for name, texts in zip(names, zip(*values, strict=True), strict=True):
-                distinct = pa.array(texts, pa.string())
-                arrays[name] = (mask_column(distinct) if name == "error" else distinct).take(indices)
+                arrays[name] = pa.array(texts, pa.string()).take(indices)
         indices = pa.array(columns["updates"])
         for name, given, own in zip(
             ("accumulator_ids", "updates"), self._given_lists, (self._ids, self._updates), strict=True
@@ -187,7 +186,7 @@ def _outcome(end: EndReason, info: TaskInfo) -> Outcome:
     _, caused, cause = (end.full_stack_trace or "").rpartition("\nCaused by: ")
     if caused:
         error += caused + cause.partition("\n\tat ")[0]
-    return "KILLED" if killed else "FAILED", end.reason, end.class_name, error
+    return "KILLED" if killed else "FAILED", end.reason, end.class_name, mask(error)
 
 
 def _long(update: object) -> int | None:
