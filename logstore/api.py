@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from logstore.sizes import parse_size
 from logstore.store.layout import Layout
 
 if TYPE_CHECKING:
@@ -16,22 +18,31 @@ if TYPE_CHECKING:
 
     from logstore.formats.xtc2.arrays import ArrayReader
     from logstore.ingest.summary import Summary
+    from logstore.query.grep import Line, Search
+    from logstore.query.output import Sink
+    from logstore.query.pieces import When
     from logstore.query.session import Session
 
 StrPath = str | os.PathLike[str]
+Paths = StrPath | Iterable[StrPath]
+OnNote = Callable[[str], object]
 
 
-def open(path: StrPath | None = None) -> Store:
-    """The store at `path` (default: `LOGSTORE_DIR`, else `./.logstore`). The first `ingest` creates it."""
-    return Store(path)
+def open(path: StrPath | None = None, *, memory: int | str | None = None) -> Store:
+    """The store at `path` (default: `LOGSTORE_DIR`, else `./.logstore`). The first `ingest` creates it.
+
+    A query that needs more than `memory` (default: `1GiB`) spills to the temporary folder.
+    """
+    return Store(path, memory=memory)
 
 
 class Store:
     """A store. It holds the writer's lock only inside a call that writes, and each query sees the latest commit."""
 
-    def __init__(self, path: StrPath | None = None) -> None:
+    def __init__(self, path: StrPath | None = None, *, memory: int | str | None = None) -> None:
         self.path = Path(os.path.abspath(os.path.expanduser(path or os.environ.get("LOGSTORE_DIR") or ".logstore")))
         self._layout = Layout(self.path)
+        self._memory_bytes = None if memory is None else parse_size(memory)
         self._latest: Session | None = None
         self._arrays: ArrayReader | None = None  # reads from `_latest`
         self._registered: dict[str, object] = {}
@@ -41,12 +52,94 @@ class Store:
         from logstore.ingest.options import Options
         from logstore.ingest.run import ingest
 
-        self.close()
+        if not (self._latest and self._latest.has_users_objects):
+            self.close()
         return ingest(self._layout, _as_strings(paths), Options(**options))
 
     def sql(self, query: str, params: Any = None) -> duckdb.DuckDBPyRelation:
-        """The result of `query`, as a DuckDB relation."""
-        return self._session().sql(query, params)
+        """The result of `query`, as a DuckDB relation. Of several statements it is the last one's."""
+        from logstore.query.statements import run
+
+        return run(self._session(), query, params)
+
+    def write(
+        self, query: str, to: StrPath | Sink, *, format: str | None = None, params: Any = None, verbatim: bool = False
+    ) -> None:
+        """Streams the result of `query` to a path, whose suffix tells the format, or as text to a binary stream.
+
+        In a `.csv` file, an apostrophe goes before text that a spreadsheet would run as a formula, unless `verbatim`.
+        """
+        from logstore.query.output import write_file, write_stream
+
+        if isinstance(to, str | os.PathLike):
+            write_file(self._session(), query, params, Path(to), format, verbatim)
+        else:
+            write_stream(self._session(), query, params, to, format or "table")
+
+    def status(self, *, limit: int | None = None) -> dict[str, Any]:
+        """Totals by state and format, and up to `limit` sources and notes, the failed sources first."""
+        from logstore.query.status import status
+
+        return status(self._session(), limit)
+
+    def tables(self) -> list[dict[str, Any]]:
+        """Each table's `name`, `num_rows` (None if it is decoded from the stored bytes) and `description`."""
+        from logstore.query.descriptions import list_tables
+
+        return list_tables(self._session())
+
+    def columns(self, table: str) -> list[dict[str, Any]]:
+        """Each column's `name`, `type`, `unit` and `description`."""
+        from logstore.query.descriptions import list_columns
+
+        return list_columns(self._session(), table)
+
+    def cat(
+        self,
+        paths: Paths = (),
+        *,
+        merge: bool = False,
+        since: When = None,
+        until: When = None,
+        on_note: OnNote = warnings.warn,
+    ) -> Iterator[bytes]:
+        """The stored bytes of these sources (default: all), in chunks. `on_note` is told of what may be missing."""
+        from logstore.query.cat import cat, cat_by_time
+        from logstore.query.pieces import parse_period
+
+        period = parse_period(since, until)
+        if merge or period:
+            return cat_by_time(self._new_session, _as_strings(paths), merge, period, on_note)
+        return cat(self._layout, _as_strings(paths), on_note)
+
+    def grep(self, pattern: str, paths: Paths = (), *, context: int = 0, **options: Any) -> Iterator[Line]:
+        """The lines that match, with `context` lines around each.
+
+        The options are `ignore_case`, `fixed`, and `since`, `until` and `on_note` as for `cat`.
+        """
+        from logstore.query.grep import grep
+
+        return grep(self._search(pattern, paths, **options), context)
+
+    def count_matches(self, pattern: str, paths: Paths = (), **options: Any) -> dict[str, int]:
+        """How many lines `grep` would find, by path."""
+        from logstore.query.grep import count_matches
+
+        return count_matches(self._search(pattern, paths, **options))
+
+    def export_duckdb(self, path: StrPath, tables: str | Iterable[str] = ()) -> dict[str, int]:
+        """Writes these tables (default: all that are parsed) as a DuckDB file. Gives the number of rows of each."""
+        from logstore.query.exporting import export_duckdb
+
+        with self._new_session() as session:
+            return export_duckdb(session, Path(path), _as_strings(tables))
+
+    def export(self, name: str, folder: StrPath, paths: Paths = (), *, per_folder: bool = False) -> list[Path]:
+        """Writes a format's own export, such as `simulator`, of these sources (default: all). Gives the files."""
+        from logstore.query.exporting import export_files
+
+        with self._new_session() as session:
+            return export_files(session, name, Path(folder), _as_strings(paths), per_folder)
 
     def batches(
         self,
@@ -87,9 +180,10 @@ class Store:
 
     def register(self, name: str, data: object) -> None:
         """Lets queries read a DataFrame or an Arrow table as `name`."""
+        from logstore.query.statements import register
+
+        register(self._session(), name, data)
         self._registered[name] = data
-        if self._latest:
-            self._latest.connection.register(name, data)
 
     def close(self) -> None:
         """Lets go of the store's files. Relations that are still in use keep theirs."""
@@ -105,15 +199,40 @@ class Store:
 
     def _session(self) -> Session:
         """A session on the latest commit."""
-        if self._latest is None or not self._latest.snapshot.is_latest() or self._latest.is_streaming():
-            self.close()
-            self._latest = self._new_session()
+        if self._latest and not self._latest.is_streaming():
+            if self._latest.snapshot.is_latest():
+                return self._latest
+            if self._latest.has_users_objects:
+                self._arrays = None
+                self._latest.advance()
+                return self._latest
+        self.close()
+        self._latest = self._new_session()
         return self._latest
+
+    def _search(
+        self,
+        pattern: str,
+        paths: Paths,
+        ignore_case: bool = False,
+        fixed: bool = False,
+        since: When = None,
+        until: When = None,
+        on_note: OnNote = warnings.warn,
+    ) -> Search:
+        from logstore.query.grep import Search
+        from logstore.query.patterns import Pattern
+        from logstore.query.pieces import parse_period
+
+        compiled = Pattern(pattern, ignore_case=ignore_case, fixed=fixed)
+        return Search(
+            self._layout, self._new_session, compiled, _as_strings(paths), parse_period(since, until), on_note
+        )
 
     def _new_session(self) -> Session:
         from logstore.query.session import Session
 
-        session = Session(self._layout)
+        session = Session(self._layout, self._memory_bytes)
         for name, data in self._registered.items():
             session.connection.register(name, data)
         return session

@@ -1,6 +1,8 @@
 """The `logstore` command: options in, text out. What it does is `Store`'s business."""
 
+import io
 import os
+import select
 import signal
 import sys
 
@@ -12,7 +14,19 @@ INTERRUPTED = 128 + signal.SIGINT
 
 def main() -> None:
     block_pandas()
+    # A signal's default would leave drafts and spilled rows behind.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(_run())
+
+
+def complain(error: LogstoreError | str) -> None:
+    from logstore.display import safe
+
+    print(f"Error: {safe(str(error), keep_lines=True)}", file=sys.stderr)
 
 
 def _run() -> int | str | None:
@@ -24,34 +38,47 @@ def _run() -> int | str | None:
         finally:
             sys.stdout.flush()
     except SystemExit as end:
-        return end.code
+        return _abandon_stdout() if _reader_has_left(end.__context__) else end.code
     except KeyboardInterrupt:
         return INTERRUPTED
-    except LogstoreError as error:
-        _complain(str(error))
-        return error.exit_status
     except Exception as error:
+        if _reader_has_left(error):
+            return _abandon_stdout()
+        if isinstance(error.__cause__, KeyboardInterrupt):  # how DuckDB tells of Ctrl-C
+            return INTERRUPTED
         if os.environ.get("LOGSTORE_TRACEBACK"):
             raise
-        if isinstance(error, OSError):
-            _abandon_stdout()
-            if isinstance(error, BrokenPipeError):
-                return 0
-            _complain(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
-        else:
-            _complain(
-                f"Unexpected {type(error).__name__}: {error}\nLOGSTORE_TRACEBACK=1 shows where, for a bug report."
-            )
-        return 1
+        known = _explain(error)
+        complain(known)
+        _abandon_stdout()
+        return known.exit_status
     return 0
 
 
-def _complain(message: str) -> None:
-    from logstore.cli.common import safe
+def _explain(error: Exception) -> LogstoreError:
+    if isinstance(error, LogstoreError):
+        return error
+    if isinstance(error, OSError):
+        return LogstoreError(
+            f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
+        )
+    if "duckdb" in sys.modules and isinstance(error, sys.modules["duckdb"].Error):
+        from logstore.query.failures import explain
 
-    print(f"Error: {safe(message, keep_lines=True)}", file=sys.stderr)
+        return explain(error)
+    return LogstoreError(f"Unexpected {type(error).__name__}: {error}\nLOGSTORE_TRACEBACK=1 shows where.")
 
 
-def _abandon_stdout() -> None:
-    """Python flushes it once more at exit, which would fail again."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def _reader_has_left(error: BaseException | None) -> bool:
+    """Whether the pipe that broke is standard output, as in `logstore cat | head`."""
+    if not isinstance(error, BrokenPipeError):
+        return False
+    output = select.poll()
+    output.register(1, select.POLLERR | select.POLLHUP)
+    return bool(output.poll(0))
+
+
+def _abandon_stdout() -> int:
+    """Python flushes it once more at exit, which may fail again. A reader that has had enough is no error."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    return 0

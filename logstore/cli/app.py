@@ -2,7 +2,7 @@
 
 import typer
 
-from logstore.cli import query
+from logstore.cli import export, overview, query, text
 
 app = typer.Typer(
     help="Turn event logs too big or too many for memory into SQL tables.",
@@ -13,9 +13,9 @@ app = typer.Typer(
 )
 
 
-@app.callback()
-def _options() -> None:
-    pass
-
-
 app.command()(query.query)
+app.command()(overview.status)
+app.command()(overview.tables)
+app.command()(text.cat)
+app.command()(text.grep)
+app.add_typer(export.app, name="export")

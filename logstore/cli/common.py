@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-import re
+import json
+import sys
 from enum import StrEnum
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from logstore.display import safe as safe
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -23,10 +26,11 @@ StoreOption = Annotated[
     Path | None,
     typer.Option("--store", metavar="DIR", help="The store's folder (default: LOGSTORE_DIR, else ./.logstore)."),
 ]
+MemoryOption = Annotated[
+    str | None,
+    typer.Option("--memory", metavar="SIZE", help="Past this (default: 1GiB), work spills to the temporary folder."),
+]
 FormatOption = Annotated[TextOrJson, typer.Option("--format", help="For people or for programs.")]
-
-# Controls, the marks that reorder or break a line, and bytes of a file name that are not UTF-8.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 @cache
@@ -41,14 +45,18 @@ def stderr_console() -> Console:
     return console(stderr=True)
 
 
-def safe(text: str, *, keep_lines: bool = False) -> str:
-    """`text` with all that a terminal would act on spelled out, as in `\\x1b`. `keep_lines` spares LF and tab."""
-    kept = "\n\t" if keep_lines else ""
-    return _UNSAFE.sub(lambda match: match[0] if match[0] in kept else _spell(match[0]), text)
+def note(message: str) -> None:
+    """Tells the user something beside the result."""
+    print(safe(message), file=sys.stderr)
 
 
-def _spell(char: str) -> str:
-    return f"\\x{ord(char) & 0xFF:02x}" if "\udc80" <= char <= "\udcff" else char.encode("unicode_escape").decode()
+def print_json(value: object) -> None:
+    """In ASCII, so that it is harmless on a terminal too."""
+    print(json.dumps(value, indent=2, default=str))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def readable_size(num_bytes: float) -> str:

@@ -8,7 +8,7 @@ def bom_size(data: bytes, pos: int) -> int:
 
 
 def as_utf8(data: bytes, pos: int, encoding: str) -> bytes:
-    """Valid UTF-8 with the same lines, less a byte order mark and the CR that ends a line. `data` itself if it is so."""
+    """Valid UTF-8 with the same lines, less a byte order mark and the CR that ends a line. `data` itself if it can."""
     text = data[bom_size(data, pos) :]
     if encoding != "utf-8" or not text.isascii():
         decoded = text.decode(encoding, "replace")

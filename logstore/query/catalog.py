@@ -86,6 +86,11 @@ def public_names() -> list[str]:
     return sorted(name for name in all_names() if not name.startswith("_"))
 
 
+def reads_blocks(name: str) -> bool:
+    """Whether a table is decoded from the stored blocks, be it through a view of the same name."""
+    return name in block_tables() or f"_{name}" in block_tables()
+
+
 def mentioned(sql: str) -> Iterator[str]:
     """The tables that `sql` may read: those whose name is a word in it."""
     return (word for word in dict.fromkeys(_WORD.findall(sql.lower())) if word in all_names())

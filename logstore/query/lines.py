@@ -26,13 +26,23 @@ def read_lines(stored: StoredLogs, row: Mapping[str, Any], columns: Sequence[str
         bounds = _line_bounds(data)
         arrays: dict[str, Any] = {}
         if "pos" in columns:
-            arrays["pos"] = _integers(bounds[:-1] + info.pos)
+            arrays["pos"] = integers(bounds[:-1] + info.pos)
         if "line_number" in columns:
-            arrays["line_number"] = _integers(np.arange(info.first_line, info.first_line + len(bounds) - 1))
+            arrays["line_number"] = integers(np.arange(info.first_line, info.first_line + len(bounds) - 1))
         if "text" in columns:
             text = as_utf8(data, info.pos, source.settings.encoding)
             arrays["text"] = _strings(text, bounds if text is data else _line_bounds(text))
         yield pa.Table.from_arrays(list(arrays.values()), list(arrays))
+
+
+def split_lines(text: bytes) -> Any:
+    """An Arrow array of the lines in what `as_utf8` gave."""
+    return _strings(text, _line_bounds(text))
+
+
+def integers(values: Any) -> Any:
+    """NumPy's int64 as Arrow's, without the import of pandas that `pa.array` brings."""
+    return pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(np.ascontiguousarray(values))])
 
 
 def _line_bounds(data: bytes) -> Offsets:
@@ -43,10 +53,6 @@ def _line_bounds(data: bytes) -> Offsets:
     bounds[0] = 0
     bounds[1 : len(ends) + 1] = ends + 1
     return bounds
-
-
-def _integers(values: Offsets) -> Any:
-    return pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(values)])  # `pa.array` imports pandas
 
 
 def _strings(text: bytes, bounds: Offsets) -> Any:

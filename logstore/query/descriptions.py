@@ -1,0 +1,72 @@
+"""What each table and column means, from the `tables.toml` of each family."""
+
+import tomllib
+from functools import cache
+from typing import Any
+
+from logstore.query import catalog
+from logstore.query.failures import explained, unknown_table
+from logstore.query.session import Session
+
+_UNITS = {"bytes": "bytes", "ms": "milliseconds", "ns": "nanoseconds", "s": "seconds"}
+
+
+def list_tables(session: Session) -> list[dict[str, Any]]:
+    """`num_rows` is None where counting would take unpacking every stored block."""
+    tables = []
+    with explained():
+        for name in catalog.public_names():
+            if catalog.reads_blocks(name):
+                sources = catalog.block_tables().get(name) or catalog.block_tables()[f"_{name}"]
+                num_rows = None if session.sql(f"from ({sources.sources}\n) limit 1").fetchall() else 0
+            else:
+                [(num_rows,)] = session.sql(f"select count(*) from {name}").fetchall()
+            tables.append({"name": name, "num_rows": num_rows, "description": table_description(name)})
+    return tables
+
+
+def list_columns(session: Session, table: str) -> list[dict[str, Any]]:
+    table = public_name(table)
+    with explained():
+        relation = session.sql(f"from {table}")
+    return [
+        {"name": name, "type": str(kind), "unit": unit(name, str(kind)), "description": _describe(table, name)}
+        for name, kind in zip(relation.columns, relation.types, strict=True)
+    ]
+
+
+def public_name(typed: str) -> str:
+    if typed.lower() not in catalog.public_names():
+        raise unknown_table(typed)
+    return typed.lower()
+
+
+def table_description(table: str) -> str | None:
+    return next((own["description"] for own, _ in _entries(table) if "description" in own), None)
+
+
+def unit(column: str, kind: str) -> str | None:
+    if kind.startswith("TIMESTAMP"):
+        return "UTC"
+    return "bytes" if column in ("bytes", "pos") else _UNITS.get(column.rpartition("_")[2])
+
+
+def _describe(table: str, column: str) -> str | None:
+    """By the table itself, else by its family, else by any."""
+    entries = _entries(table)
+    places = [
+        *(own.get("columns", {}) for own, _ in entries),
+        *(file.get("columns", {}) for _, file in entries),
+        *(file.get("columns", {}) for file in _files()),
+    ]
+    return next((place[column] for place in places if column in place), None)
+
+
+def _entries(table: str) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+    return [(file["tables"][table], file) for file in _files() if table in file.get("tables", {})]
+
+
+@cache
+def _files() -> list[dict[str, Any]]:
+    paths = (folder / "tables.toml" for folder in catalog.folders())
+    return [tomllib.loads(path.read_text(encoding="utf-8")) for path in paths if path.exists()]

@@ -1,0 +1,53 @@
+"""The tables as files for other tools."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from logstore import formats
+from logstore.errors import LogstoreError, UsageError
+from logstore.query import catalog, descriptions
+from logstore.query.failures import explained
+from logstore.query.replacing import outside_store, replacing
+from logstore.query.selection import select_sources
+from logstore.query.session import Session
+from logstore.query.sql_text import identifier, literal
+
+_STORAGE_VERSION = "v1.0.0"  # other tools bring their own DuckDB, often an older one
+
+
+def export_duckdb(session: Session, path: Path, tables: Sequence[str]) -> dict[str, int]:
+    parsed = [name for name in catalog.public_names() if name not in catalog.block_tables()]
+    names = list(dict.fromkeys(map(descriptions.public_name, tables))) or parsed
+    with replacing(path, session.snapshot.layout) as draft, explained():
+        file = literal(f"{session.reach(draft.parent)}/{draft.name}")
+        session.connection.execute(f"attach {file} as exported (storage_version '{_STORAGE_VERSION}')")
+        num_rows = {name: _export_table(session, name) for name in names}
+        session.connection.execute("checkpoint exported; detach exported")
+        # DuckDB would replay the log of the file that is being replaced into the new one.
+        Path(f"{outside_store(path, session.snapshot.layout)}.wal").unlink(missing_ok=True)
+    return num_rows
+
+
+def _export_table(session: Session, name: str) -> int:
+    session.make([name])
+    [(num_rows,)] = session.connection.execute(f"create table exported.{name} as from {name}").fetchall()
+    comments = {f"table exported.{name}": descriptions.table_description(name)}
+    for column in descriptions.list_columns(session, name):
+        comments[f"column exported.main.{name}.{identifier(column['name'])}"] = column["description"]
+    for subject, comment in comments.items():
+        if comment:
+            session.connection.execute(f"comment on {subject} is {literal(comment)}")
+    return int(num_rows)
+
+
+def export_files(session: Session, name: str, folder: Path, paths: Sequence[str], per_folder: bool) -> list[Path]:
+    """Runs one of `Family.exports`."""
+    exports = {name: export for family in formats.families().values() for name, export in family.exports.items()}
+    if name not in exports:
+        raise UsageError(f"There is no export {name!r}. Name one of: {', '.join(exports)}.")
+    ids = [source.source_id for source in select_sources(session.snapshot, paths)] if paths else None
+    try:
+        with explained():
+            return exports[name].write(session.sql, outside_store(folder, session.snapshot.layout), ids, per_folder)
+    except OSError as error:
+        raise LogstoreError(f"Cannot write {error.filename or folder}: {error.strerror or error}.") from error

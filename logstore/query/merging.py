@@ -1,0 +1,41 @@
+"""Interleaves records by time. DuckDB sorts them, on disk if need be, so no source has to be in order."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from logstore.query.failures import explained, explained_batches
+from logstore.query.lines import integers
+from logstore.query.pieces import Piece, as_lines
+from logstore.query.session import Session
+
+_SCHEMA = pa.schema({"time": pa.int64(), "arrival": pa.int64(), "record": pa.large_binary()})
+_RECORDS_AT_ONCE = 2048
+
+
+def merged(session: Session, pieces: Iterable[Piece]) -> Iterator[bytes]:
+    """Records of equal time keep their order."""
+    with explained():
+        session.connection.register("_records", pa.RecordBatchReader.from_batches(_SCHEMA, _records(session, pieces)))
+        session.connection.execute("set arrow_large_buffer_size = true")
+        in_order = session.connection.sql("select record from _records order by time, arrival")
+        with in_order.to_arrow_reader(_RECORDS_AT_ONCE) as reader:
+            for batch in explained_batches(reader):
+                _, offsets, data = (column := batch.column(0)).buffers()
+                bounds = np.frombuffer(offsets, np.int64)
+                yield data[bounds[column.offset] : bounds[column.offset + len(column)]].to_pybytes()
+
+
+def _records(session: Session, pieces: Iterable[Piece]) -> Iterator[pa.RecordBatch]:
+    arrived = 0
+    for piece in pieces:
+        text, mark = as_lines(session.snapshot, piece)
+        if not text:
+            continue
+        count = len(piece.record_sizes)
+        offsets = np.concatenate(([0], np.cumsum(piece.record_sizes[:-1]) - mark, [len(text)]))
+        records = pa.Array.from_buffers(pa.large_binary(), count, [None, pa.py_buffer(offsets), pa.py_buffer(text)])
+        columns = [integers(piece.record_times), integers(np.arange(arrived, arrived + count)), records]
+        yield pa.RecordBatch.from_arrays(columns, schema=_SCHEMA)
+        arrived += count

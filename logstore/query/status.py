@@ -1,0 +1,47 @@
+"""How far the store is with its sources."""
+
+from typing import Any
+
+from logstore.query import catalog
+from logstore.query.failures import explained
+from logstore.query.session import Session
+
+_NOTES = "_source_notes"
+_SUMS = """
+    count(*) as num_sources,
+    coalesce(sum(ingested_bytes), 0) as ingested_bytes,
+    coalesce(sum(num_records), 0) as num_records,
+    coalesce(sum(num_rejects), 0) as num_rejects
+"""
+_MOST_TELLING_FIRST = """
+    state <> 'failed', state <> 'partial', num_rejects = 0, state <> 'done', updated_at desc, path, source_id
+"""
+
+
+def status(session: Session, limit: int | None) -> dict[str, Any]:
+    def rows(query: str) -> list[dict[str, Any]]:
+        return session.sql(query).to_dicts()
+
+    cut = "" if limit is None else f"limit {int(limit)}"
+    with explained():
+        notes, num_notes = [], 0
+        if _NOTES in catalog.all_names():
+            notes = rows(f"""
+                select source_id, path, note, count(*) over () as total
+                from {_NOTES} join _checkpoints using (source_id) order by path, note {cut}
+            """)
+            num_notes = max([note.pop("total") for note in notes], default=0)
+        by_state = session.sql("select state, count(*) from _checkpoints group by all order by 2 desc, 1")
+        return {
+            "store": str(session.snapshot.layout.root),
+            "disk_bytes": session.snapshot.layout.disk_bytes(),
+            **rows(f"select {_SUMS}, max(updated_at) as updated_at from _checkpoints")[0],
+            "states": dict(by_state.fetchall()),
+            "formats": rows(f"""
+                select format, {_SUMS}, min(min_ts) as min_ts, max(max_ts) as max_ts
+                from _checkpoints where _checkpoints.ingested_bytes > 0 group by format order by 3 desc, 1
+            """),
+            "sources": rows(f"from checkpoints order by {_MOST_TELLING_FIRST} {cut}"),
+            "num_notes": num_notes,
+            "notes": notes,
+        }
