@@ -23,7 +23,7 @@ points AS (
         sum(frag_percent ORDER BY step) / count(frag_percent) AS frag_percent
     FROM loads, (VALUES (-1), (0), (1)) AS shifts (shift)
     WHERE load + shift >= 0
-    GROUP BY ALL
+    GROUP BY source_id, arrived_percent, interpolated
     QUALIFY row_number() OVER (PARTITION BY source_id, arrived_percent ORDER BY interpolated) = 1
 )
 SELECT
