@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from logstore.errors import UsageError
 from logstore.sizes import parse_size
 from logstore.store.layout import Layout
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from logstore.query.output import Sink
     from logstore.query.pieces import When
     from logstore.query.session import Session
+    from logstore.store.verify import Verification
 
 StrPath = str | os.PathLike[str]
 Paths = StrPath | Iterable[StrPath]
@@ -52,9 +54,79 @@ class Store:
         from logstore.ingest.options import Options
         from logstore.ingest.run import ingest
 
-        if not (self._latest and self._latest.has_users_objects):
-            self.close()
+        self._release_files()
         return ingest(self._layout, _as_strings(paths), Options(**options))
+
+    def reindex(
+        self,
+        paths: Paths = (),
+        *,
+        format: StrPath | None = None,
+        tz: str | None = None,
+        encoding: str | None = None,
+        workers: int | None = None,
+    ) -> int:
+        """Rebuilds the rows of these sources (default: all) from their stored bytes. Gives the number of sources."""
+        from logstore.ingest.options import Options, Overrides
+        from logstore.ingest.reindex import reindex
+        from logstore.ingest.writing import open_writer
+        from logstore.query.selection import select_sources
+
+        options, overrides, patterns = Options(workers=workers), Overrides(format, tz, encoding), _as_strings(paths)
+        self._release_files()
+        with open_writer(self._layout, options) as (writer, runners):
+            sources = select_sources(writer, patterns) if patterns else None
+            return reindex(writer, sources, overrides, runners, options.block_bytes)
+
+    def remove(
+        self, paths: Paths = (), *, before: When = None, confirm: Callable[[list[str]], bool] | None = None
+    ) -> list[str]:
+        """Drops these sources, or those of them (default: of all) whose newest record is older than `before`.
+
+        `confirm` is shown their paths and may say no. Gives the paths that were removed.
+        """
+        from logstore.dates import parse_when
+        from logstore.ingest.options import Options
+        from logstore.ingest.upkeep import remove
+        from logstore.ingest.writing import open_writer
+        from logstore.query.selection import select_sources
+
+        patterns, limit = _as_strings(paths), None if before is None else parse_when(before)
+        if not patterns and limit is None:
+            raise UsageError("Say what to remove: some paths, --before DATE, or both.")
+        self._release_files()
+        with open_writer(self._layout, Options()) as (writer, _):
+            chosen = {s.source_id: s.path for s in select_sources(writer, patterns) if s.state != "removed"}
+            if limit:
+                from logstore.query.expiry import expired
+
+                with self._new_session() as session:
+                    old = expired(session, limit, set(chosen))
+                chosen = {source_id: path for source_id, path in chosen.items() if source_id in old}
+            if not chosen or (confirm and not confirm(list(chosen.values()))):
+                return []
+            remove(writer, list(chosen))
+        return list(chosen.values())
+
+    def compact(self) -> tuple[int, int]:
+        """Merges small segments. Gives the store's size in bytes before and after."""
+        from logstore.ingest.options import Options
+        from logstore.ingest.upkeep import compact
+        from logstore.ingest.writing import open_writer
+
+        self._release_files()
+        with open_writer(self._layout, Options()) as (writer, _):
+            before = self._layout.disk_bytes()
+            compact(writer)
+        return before, self._layout.disk_bytes()
+
+    def verify(self) -> Verification:
+        """Checks every stored byte against its checksum. Its `faults` are empty if all is well."""
+        from logstore.store.snapshot import Snapshot
+        from logstore.store.verify import verify
+
+        with Snapshot(self._current_layout()) as snapshot:
+            return verify(snapshot)
 
     def sql(self, query: str, params: Any = None) -> duckdb.DuckDBPyRelation:
         """The result of `query`, as a DuckDB relation. Of several statements it is the last one's."""
@@ -110,7 +182,7 @@ class Store:
         period = parse_period(since, until)
         if merge or period:
             return cat_by_time(self._new_session, _as_strings(paths), merge, period, on_note)
-        return cat(self._layout, _as_strings(paths), on_note)
+        return cat(self._current_layout(), _as_strings(paths), on_note)
 
     def grep(self, pattern: str, paths: Paths = (), *, context: int = 0, **options: Any) -> Iterator[Line]:
         """The lines that match, with `context` lines around each.
@@ -197,6 +269,24 @@ class Store:
     def __exit__(self, *error: object) -> None:
         self.close()
 
+    def _release_files(self) -> None:
+        """Before a write, so that this very object keeps no retired segment on disk."""
+        if not (self._latest and self._latest.has_users_objects):
+            self.close()
+
+    def _current_layout(self) -> Layout:
+        """The layout, after any migration."""
+        if self._layout.is_outdated():
+            self._upgrade()
+        return self._layout
+
+    def _upgrade(self) -> None:
+        from logstore.ingest.options import Options
+        from logstore.ingest.writing import open_writer
+
+        with open_writer(self._layout, Options()):
+            pass
+
     def _session(self) -> Session:
         """A session on the latest commit."""
         if self._latest and not self._latest.is_streaming():
@@ -226,13 +316,18 @@ class Store:
 
         compiled = Pattern(pattern, ignore_case=ignore_case, fixed=fixed)
         return Search(
-            self._layout, self._new_session, compiled, _as_strings(paths), parse_period(since, until), on_note
+            self._current_layout(), self._new_session, compiled, _as_strings(paths), parse_period(since, until), on_note
         )
 
     def _new_session(self) -> Session:
+        from logstore import formats
         from logstore.query.session import Session
 
-        session = Session(self._layout, self._memory_bytes)
+        session = Session(self._current_layout(), self._memory_bytes)
+        if not formats.is_current(session.snapshot.meta.versions):
+            session.close()
+            self._upgrade()
+            session = Session(self._layout, self._memory_bytes)
         for name, data in self._registered.items():
             session.connection.register(name, data)
         return session

@@ -6,6 +6,7 @@ field in this order: a change to them is a change of the store format.
 
 from typing import Literal, NamedTuple
 
+import xxhash
 from msgspec import Struct, field
 
 State = Literal["done", "partial", "failed", "skipped", "duplicate", "removed"]
@@ -110,6 +111,7 @@ class Checkpoint(Struct, array_like=True):
     signs: list[bytes] = field(default_factory=list)  # keys under which a renamed file finds this source
     settled: bool = False  # while `file` stays as it is, there is nothing to read
     current: bool = True  # no other file has been seen at its path
+    copy_size: int = 0  # if not 0, `file` is a copy that holds only this many of the stored bytes
     updated_at: int = 0  # microseconds since 1970
 
     @property
@@ -143,6 +145,10 @@ def add_stats(a: BlockStats, b: BlockStats) -> BlockStats:
         a.num_invalid_bytes + b.num_invalid_bytes,
         a.zoneless or b.zoneless,
     )
+
+
+def digest(data: bytes) -> int:
+    return xxhash.xxh3_64_intdigest(data)
 
 
 def display_path(path: str) -> str:

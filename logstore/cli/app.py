@@ -2,7 +2,7 @@
 
 import typer
 
-from logstore.cli import export, overview, query, text
+from logstore.cli import export, ingest, overview, query, text, upkeep
 
 app = typer.Typer(
     help="Turn event logs too big or too many for memory into SQL tables.",
@@ -13,9 +13,14 @@ app = typer.Typer(
 )
 
 
+app.command()(ingest.ingest)
 app.command()(query.query)
 app.command()(overview.status)
 app.command()(overview.tables)
 app.command()(text.cat)
 app.command()(text.grep)
 app.add_typer(export.app, name="export")
+app.command()(upkeep.verify)
+app.command()(upkeep.compact)
+app.command()(upkeep.reindex)
+app.command()(upkeep.remove)

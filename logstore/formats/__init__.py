@@ -1,11 +1,12 @@
 """The registry of formats. `contract.py` says what each folder here supplies."""
 
+from collections.abc import Mapping
 from functools import cache, lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import cast
 
-from logstore.errors import UsageError
+from logstore.errors import StoreError, UsageError
 from logstore.formats.contract import REJECT_COLUMNS, REJECTS, Columns, Family, Format, Reader
 from logstore.model import Settings
 
@@ -15,7 +16,9 @@ FAMILY_NAMES = ("xtc2", "spark", "simulator", "text", "plain")
 
 @cache
 def families() -> dict[str, Family]:
-    found = (name for name in FAMILY_NAMES if find_spec(f"{__name__}.{name}") and find_spec(f"{__name__}.{name}.reader"))
+    found = (
+        name for name in FAMILY_NAMES if find_spec(f"{__name__}.{name}") and find_spec(f"{__name__}.{name}.reader")
+    )
     return {name: import_module(f"{__name__}.{name}").FAMILY for name in found}
 
 
@@ -27,6 +30,13 @@ def stored_tables() -> dict[str, Columns]:
 
 def versions() -> dict[str, int]:
     return {name: family.version for name, family in families().items()}
+
+
+def is_current(written_by: Mapping[str, int]) -> bool:
+    """Whether segments that were written by these `versions` are what the formats would write now."""
+    if any(version > versions().get(name, 0) for name, version in written_by.items()):
+        raise StoreError("The store's tables were written by a newer logstore. Upgrade logstore.")
+    return all(version == versions()[name] for name, version in written_by.items())
 
 
 def claim(path: str) -> str | None:

@@ -9,7 +9,7 @@ import xxhash
 import zstandard
 
 from logstore.errors import StoreDamagedError
-from logstore.model import Block, BlockInfo, Checkpoint, File, Segment, display_path
+from logstore.model import Block, BlockInfo, Checkpoint, File, Segment, digest, display_path
 from logstore.store import keys, packing
 from logstore.store.database import Database
 from logstore.store.layout import Layout
@@ -78,7 +78,7 @@ class Contents:
             data = packing.unpack(self.packed_block(source, info.pos))
         except zstandard.ZstdError as error:
             raise _damaged_block(source, info.pos) from error
-        if packing.digest(data) != info.digest:
+        if digest(data) != info.digest:
             raise _damaged_block(source, info.pos)
         return Block(source.source_id, info.pos, data, info.mtime_ns, info.context, info.kind)
 

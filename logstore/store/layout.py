@@ -42,6 +42,9 @@ class Layout:
             )
         return int(number)
 
+    def is_outdated(self) -> bool:
+        return self.version() < FORMAT_VERSION
+
     def set_version(self, version: int) -> None:
         draft = self.scratch / self.marker.name
         draft.write_text(f"{_MARKER_PREFIX}{version}\n", encoding="ascii")

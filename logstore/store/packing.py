@@ -2,15 +2,10 @@
 
 import threading
 
-import xxhash
 import zstandard
 
 _LEVEL = 1
 _local = threading.local()  # zstd contexts are costly to make, and not for two threads
-
-
-def digest(data: bytes) -> int:
-    return xxhash.xxh3_64_intdigest(data)
 
 
 def pack(data: bytes) -> bytes:

@@ -124,6 +124,13 @@ class Writer(Contents):
                 merged.add(rows)
         return list(filter(None, [merged.close()]))
 
+    def reclaim(self, sources: Iterable[Checkpoint]) -> None:
+        """Gives back the disk space of these sources' deleted blocks."""
+        prefixes = sorted(map(keys.blocks, sources))
+        if prefixes:
+            self.database.flush()
+            self.database.compact("blocks", prefixes[0], prefixes[-1] + b"\xff")
+
     def _drop_rows(self, commit: Commit) -> None:
         dropped = {False: sorted(commit.outdated), True: sorted(commit.outdated | commit.outgrown)}
         if not dropped[True]:
@@ -166,7 +173,8 @@ class Writer(Contents):
         changes: dict[int, list[int]] = {}
         for source_id in (*commit.checkpoints, *commit.forgotten):
             changes.setdefault(source_id // SOURCES_PER_SEGMENT, []).append(source_id)
-        commit.retired += (s for s in self.segments(MIRROR) if s.sources[0][0] // SOURCES_PER_SEGMENT in changes)
+        stale = (s for s in self.segments(MIRROR) if s.sources[0][0] // SOURCES_PER_SEGMENT in changes)
+        commit.retired = list({*commit.retired, *stale})
         for bucket, changed in changes.items():
             first, end = bucket * SOURCES_PER_SEGMENT, (bucket + 1) * SOURCES_PER_SEGMENT
             stored = takewhile(lambda source: source.source_id < end, self.checkpoints(first))  # noqa: B023

@@ -1,0 +1,86 @@
+"""`logstore ingest`."""
+
+from __future__ import annotations
+
+import signal
+import threading
+from typing import Annotated
+
+import typer
+
+from logstore.api import Store
+from logstore.cli import INTERRUPTED
+from logstore.cli.common import StoreOption
+
+FormatNameOption = Annotated[
+    str | None,
+    typer.Option("--format", metavar="NAME", help="A format, a .toml definition, or auto to detect it from content."),
+]
+ZoneOption = Annotated[
+    str | None, typer.Option("--tz", metavar="ZONE", help="The zone of times that name none (at first UTC).")
+]
+EncodingOption = Annotated[
+    str | None, typer.Option("--encoding", metavar="NAME", help="The text's encoding (at first utf-8).")
+]
+WorkersOption = Annotated[int | None, typer.Option(metavar="N", help="Processes to use (default: one for each core).")]
+
+
+def ingest(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders, globs, URLs, or - for stdin.")],
+    store: StoreOption = None,
+    format: FormatNameOption = None,
+    tz: ZoneOption = None,
+    encoding: EncodingOption = None,
+    include: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Only files that match.")] = None,
+    exclude: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="No files or folders that match.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="Only files modified since then.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="DATE", help="Only files modified before then.")] = None,
+    name: Annotated[str | None, typer.Option(metavar="TEXT", help="The path under which stdin is stored.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be read, and write nothing.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Bring back files that were removed from the store.")] = False,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print nothing but failures.")] = False,
+    workers: WorkersOption = None,
+    memory: Annotated[str | None, typer.Option(metavar="SIZE", help="Use only as many workers as fit in it.")] = None,
+    max_events: Annotated[int | None, typer.Option(metavar="N", help="Stop after exactly N records.")] = None,
+    follow: Annotated[bool, typer.Option("--follow", help="Keep reading new lines and files until stopped.")] = False,
+    metrics_port: Annotated[
+        int | None, typer.Option(metavar="PORT", help="Serve Prometheus counters on this loopback port.")
+    ] = None,
+) -> None:
+    """Read what is new in some logs into the store. If it is interrupted, the same command resumes.
+
+    Example: logstore ingest tests/data/spark/spark35-none-etl/log
+    """
+    from logstore.cli.progress import Reporter
+
+    stop = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stop.set())
+    with Reporter(quiet, follow) as reporter:
+        try:
+            summary = Store(store).ingest(
+                paths,
+                format=format,
+                tz=tz,
+                encoding=encoding,
+                include=include or (),
+                exclude=exclude or (),
+                since=since,
+                until=until,
+                name=name,
+                dry_run=dry_run,
+                force=force,
+                workers=workers,
+                memory=memory,
+                max_events=max_events,
+                follow=follow,
+                metrics_port=metrics_port,
+                stop=stop,
+                on_progress=reporter.update,
+            )
+        except KeyboardInterrupt:
+            reporter.interrupted()
+            raise typer.Exit(INTERRUPTED) from None
+        reporter.finish(summary, dry_run)
+    if stop.is_set() and summary.stopped and not follow:
+        raise typer.Exit(INTERRUPTED)
+    raise typer.Exit(1 if summary.failed else 0)

@@ -1,0 +1,1 @@
+"""Plan, extract, commit: from files to a store."""

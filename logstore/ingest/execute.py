@@ -1,0 +1,119 @@
+"""Reads the planned files and commits the results."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from logstore.ingest.dividing import Divider, Estimate, estimate
+from logstore.ingest.ledger import Ledger
+from logstore.ingest.options import Options, Overrides
+from logstore.ingest.plan import Job
+from logstore.ingest.schedule import run_tasks
+from logstore.ingest.summary import Summary
+from logstore.ingest.task import Portion, Reading, Result, Runner
+from logstore.model import BlockStats, Checkpoint, Cursor
+
+
+class Executor:
+    """Lives for a whole run, which may have many rounds."""
+
+    def __init__(
+        self, ledger: Ledger, options: Options, overrides: Overrides, runners: Callable[[int], Runner], summary: Summary
+    ) -> None:
+        self._ledger, self._writer = ledger, ledger.writer
+        self._options, self._overrides, self._runners, self._summary = options, overrides, runners, summary
+        self._active: dict[int, Checkpoint] = {}
+        self._offsets: dict[int, int] = {}  # how far each active file has been counted as read
+        self._zoneless: set[int] = set()
+        self._counted: set[int] = set()  # as new or resumed
+        self._limit = None
+        if options.max_events:
+            from logstore.ingest.limit import Limit
+
+            self._limit = Limit(options.max_events, options.block_bytes)
+        self.was_disturbed = False  # a file changed under its reader in the last round
+
+    @property
+    def is_spent(self) -> bool:
+        return self._options.stop.is_set() or (self._limit is not None and self._limit.left == 0)
+
+    def execute(self, jobs: Sequence[Job]) -> None:
+        self.was_disturbed = False
+        if not jobs:
+            return
+        estimates = []
+        for file, source_id in jobs:
+            estimates.append(
+                estimate(file, Cursor() if source_id is None else self._writer.checkpoint(source_id).cursor)
+            )
+            self._summary.planned_bytes += file.size - estimates[-1].offset
+        weight = sum(weight for _, weight in estimates)
+        runner = self._runners(weight)
+        tasks = Divider(runner, weight, self._options.block_bytes).tasks(self._readings(jobs, estimates))
+        self._report()
+        for result in run_tasks(tasks, runner, self._writer.layout.segments, self._options.stop):
+            if result:
+                self._enter(result)
+            self._ledger.commit_if_due()
+            self._report()
+        self._ledger.commit()
+        self._summary.stopped |= bool(self._active) or (self._limit is not None and self._limit.was_hit)
+        self._summary.read_bytes = self._summary.read_bytes if self._summary.stopped else self._summary.planned_bytes
+        self._report()
+
+    def _readings(self, jobs: Sequence[Job], estimates: Sequence[Estimate]) -> Iterator[tuple[Reading, int]]:
+        for (file, source_id), (offset, weight) in zip(jobs, estimates, strict=True):
+            if self.is_spent:
+                self._summary.stopped = True
+                return
+            if source_id is None:
+                source = Checkpoint(self._writer.new_source_id(), file)
+            else:
+                source = self._writer.checkpoint(source_id)
+            source.file, source.settings = file, self._overrides.apply(source.settings)
+            cursor = source.cursor
+            self._active[source.source_id], self._offsets[source.source_id] = source, offset
+            tail = self._writer.packed_block(source, cursor.sealed) if cursor.sealed < cursor.size else b""
+            reading = Reading(source.source_id, source.settings, cursor, file, tail)
+            yield self._limit.apply(reading, source.provisional_stats.num_records) if self._limit else reading, weight
+
+    def _enter(self, result: Result) -> None:
+        if not all(portion.source_id in self._active for portion in result.portions):
+            return  # it follows a piece that failed
+        sources = [self._active[portion.source_id] for portion in result.portions]
+        before = [(source.cursor.size, source.stats) for source in sources]
+        if not self._ledger.enter(result, sources):
+            self.was_disturbed = True
+            for source in sources:
+                del self._active[source.source_id], self._offsets[source.source_id]
+            return
+        for portion, source, (size, stats) in zip(result.portions, sources, before, strict=True):
+            self._count(portion, source, size, stats)
+
+    def _count(self, portion: Portion, source: Checkpoint, size: int, before: BlockStats) -> None:
+        summary, source_id, stats = self._summary, source.source_id, source.stats
+        summary.ingested_bytes += max(source.cursor.size - size, 0)
+        summary.num_records += stats.num_records - before.num_records
+        summary.num_rejects += stats.num_rejects - before.num_rejects
+        summary.num_invalid_bytes += stats.num_invalid_bytes - before.num_invalid_bytes
+        if stats.zoneless and portion.blocks:
+            self._zoneless.add(source_id)
+            summary.num_zoneless = len(self._zoneless)
+        offset = max(source.file.size if portion.ending else portion.offset, self._offsets[source_id])
+        summary.read_bytes += offset - self._offsets[source_id]
+        self._offsets[source_id] = offset
+        if source_id not in self._counted and (portion.blocks or source.state == "done"):
+            self._counted.add(source_id)
+            summary.new += not size
+            summary.resumed += 0 < size < source.cursor.size
+            summary.unchanged += 0 < size == source.cursor.size
+        if portion.ending:
+            del self._active[source_id], self._offsets[source_id]
+            is_disturbed = source.state == "partial" and not source.settled and source.error is not None
+            self.was_disturbed |= is_disturbed
+            summary.note(source.path, source.state, source.error)
+            if is_disturbed and not source.cursor.size:  # it vanished before its first byte
+                del self._ledger.open.checkpoints[source_id], summary.partial[source.path]
+
+    def _report(self) -> None:
+        self._summary.num_commits = self._ledger.num_commits
+        if self._options.on_progress:
+            self._options.on_progress(self._summary)

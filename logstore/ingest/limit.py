@@ -1,0 +1,60 @@
+"""`--max-events`: finds the byte at which a run has read exactly so many records."""
+
+from bisect import bisect_left
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from logstore import formats
+from logstore.errors import InputError
+from logstore.formats.contract import Format
+from logstore.ingest.cuts import cut_reading
+from logstore.ingest.task import Ending, Reading
+from logstore.model import Block
+
+_STOPPED = Ending("partial", settled=False)
+
+
+class Limit:
+    def __init__(self, num_records: int, block_bytes: int) -> None:
+        self.left, self._block_bytes = num_records, block_bytes
+        self.was_hit = False  # some input was left unread
+
+    def apply(self, reading: Reading, num_provisional: int) -> Reading:
+        """Counts ahead, and ends `reading` early if need be. Its provisional records were counted by an earlier run."""
+        self.left += num_provisional
+        end, has_counted = reading.cursor.size, False
+        with suppress(InputError):  # the reading itself will meet it again
+            for block, cursor, _ in cut_reading(reading, self._block_bytes):
+                has_counted = True
+                if self.left == 0:
+                    return self._stop(reading, end)
+                end = cursor.size
+                if block.kind != "records":
+                    self.left -= block.kind == "oversize"
+                    continue
+                reader = formats.load(cursor.format, reading.settings)
+                count = _count(reader, block, len(block.data))
+                if count > self.left:
+                    return self._stop(reading, block.pos + _size_of_first(reader, block, self.left))
+                self.left -= count
+        if not has_counted:
+            self.left -= num_provisional
+        # A file that is being written may have more by the time it is read.
+        return reading._replace(end=end) if self.left == 0 else reading
+
+    def _stop(self, reading: Reading, end: int) -> Reading:
+        self.left, self.was_hit = 0, True
+        return reading._replace(end=max(end, reading.cursor.size), ending=_STOPPED)
+
+
+def _count(reader: Format, block: Block, size: int) -> int:
+    return reader.extract([replace(block, data=block.data[:size])]).stats[0].num_records if size else 0
+
+
+def _size_of_first(reader: Format, block: Block, num_records: int) -> int:
+    def whole(size: int) -> int:
+        return reader.cut(block.data[:size], block.context)[0]
+
+    sizes = range(len(block.data))
+    return whole(bisect_left(sizes, num_records, key=lambda size: _count(reader, block, whole(size))))

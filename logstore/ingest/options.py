@@ -1,0 +1,115 @@
+"""What `ingest` can be told, checked before anything is written."""
+
+import codecs
+import os
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from logstore import formats
+from logstore.errors import UsageError
+from logstore.ingest.summary import Summary
+from logstore.model import Settings
+from logstore.sizes import parse_size
+
+BLOCK_BYTES = 4 << 20
+_WORKER_BYTES = 250 * 10**6
+_MAX_DEFAULT_WORKERS = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The options of `logstore ingest`, and those that only a program needs."""
+
+    format: str | os.PathLike[str] | None = None
+    tz: str | None = None
+    encoding: str | None = None
+    include: str | Sequence[str] = ()
+    exclude: str | Sequence[str] = ()
+    since: str | datetime | date | None = None
+    until: str | datetime | date | None = None
+    name: str | None = None
+    dry_run: bool = False
+    force: bool = False
+    quiet: bool = True  # the library prints nothing in any case
+    workers: int | None = None
+    memory: int | str | None = None
+    max_events: int | None = None
+    follow: bool = False
+    metrics_port: int | None = None
+    block_bytes: int = BLOCK_BYTES
+    stop: threading.Event = field(default_factory=threading.Event)  # set it, and the run commits and returns
+    on_progress: Callable[[Summary], None] | None = None
+
+    def __post_init__(self) -> None:
+        for name, least in (("workers", 1), ("max_events", 1), ("block_bytes", 1)):
+            if getattr(self, name) is not None and getattr(self, name) < least:
+                raise UsageError(f"--{name.replace('_', '-')} must be at least {least}.")
+        if self.follow and self.dry_run:
+            raise UsageError("--follow and --dry-run do not go together.")
+        self.num_workers()
+
+    def num_workers(self) -> int:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        workers = self.workers or min(cores, _MAX_DEFAULT_WORKERS)
+        if self.memory is None:
+            return workers
+        memory = parse_size(self.memory)
+        if memory < _WORKER_BYTES:
+            raise UsageError(f"--memory {self.memory} is too little: an ingest needs 250MB for each worker.")
+        return min(workers, memory // _WORKER_BYTES)
+
+
+class Overrides:
+    """The settings that a command names. A source keeps its own for the rest."""
+
+    def __init__(self, format: str | os.PathLike[str] | None, tz: str | None, encoding: str | None) -> None:
+        self._changes: dict[str, Any] = {}
+        if tz is not None:
+            self._changes["tz"] = _check_zone(tz)
+        if encoding is not None:
+            self._changes["encoding"] = _check_encoding(encoding)
+        if format is not None:
+            self._changes["format"], self._changes["definition"] = _resolve_format(os.fspath(format))
+        if self._changes.get("format"):
+            formats.load(self._changes["format"], self.apply(Settings()))
+
+    def __bool__(self) -> bool:
+        return bool(self._changes)
+
+    def apply(self, settings: Settings) -> Settings:
+        return replace(settings, **self._changes)
+
+
+def _resolve_format(name: str) -> tuple[str, str]:
+    if not name.lower().endswith(".toml"):
+        return "" if name.lower() == "auto" else name.lower(), ""
+    try:
+        definition = Path(name).expanduser().read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise UsageError(f"Cannot read the format definition {name}: {getattr(error, 'strerror', error)}.") from error
+    return formats.define(definition), definition
+
+
+def _check_zone(name: str) -> str:
+    import zoneinfo
+
+    zones = {zone.lower(): zone for zone in zoneinfo.available_timezones()}
+    if name.lower() not in zones:
+        raise UsageError(f"--tz {name} is no time zone. Use a name such as Europe/Berlin, Etc/GMT-2 or UTC.")
+    return zones[name.lower()]
+
+
+def _check_encoding(name: str) -> str:
+    try:
+        keeps_ascii = b"a\n".decode(name, "replace") == "a\n"
+    except (LookupError, UnicodeError):
+        raise UsageError(f"--encoding {name} is no encoding. Use a name such as utf-8, latin-1 or cp1252.") from None
+    if not keeps_ascii:
+        raise UsageError(f"--encoding {name} does not extend ASCII. UTF-16 with a byte order mark needs no option.")
+    return codecs.lookup(name).name.removesuffix("-sig")

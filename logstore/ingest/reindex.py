@@ -1,0 +1,93 @@
+"""Rebuilds sources from their stored bytes alone.
+
+Another format cuts other blocks, so the bytes are stored anew, under an edition that no checkpoint names yet. One last
+commit switches to it and drops the old blocks and rows: a kill before that changes nothing.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from logstore import formats
+from logstore.errors import LogstoreError
+from logstore.ingest.cuts import cut_reading
+from logstore.ingest.dividing import Divider
+from logstore.ingest.ledger import append_blocks
+from logstore.ingest.options import Overrides
+from logstore.ingest.schedule import run_tasks
+from logstore.ingest.task import Piece, Reading, Runner
+from logstore.model import BlockStats, Checkpoint, Cursor, Frame, display_path
+from logstore.sources.reading import Bytes
+from logstore.store.writer import Writer
+
+
+def reindex(
+    writer: Writer,
+    sources: Sequence[Checkpoint] | None,
+    overrides: Overrides,
+    runners: Callable[[int], Runner],
+    block_bytes: int,
+) -> int:
+    """Rebuilds `sources`, or with None all the store's segments, damaged or not. Gives the number of sources."""
+    chosen = list(writer.checkpoints()) if sources is None else sources
+    olds = {source.source_id: source for source in chosen if source.cursor.size > source.start}
+    news = {source_id: _restart(writer, old, overrides) for source_id, old in olds.items()}
+    weight = sum(old.cursor.size - old.start for old in olds.values())
+    runner = runners(weight)
+    divider = Divider(runner, weight, block_bytes)
+
+    def pieces() -> Iterator[tuple[Piece, int]]:
+        for source_id, new in news.items():
+            reading = Reading(source_id, new.settings, new.cursor, new.file)
+            chunks = (Bytes(block.data, Frame(), block.mtime_ns, 0) for block in writer.blocks(olds[source_id]))
+            yield from divider.portions(reading, cut_reading(reading, block_bytes, chunks))
+
+    switch = writer.begin()
+    for result in filter(None, run_tasks(divider.gather(pieces()), runner, writer.layout.segments, threading.Event())):
+        unseen = writer.begin()
+        for portion in result.portions:
+            new = news[portion.source_id]
+            append_blocks(unseen, new, portion)
+            if portion.ending and new.cursor.size != olds[new.source_id].cursor.size:
+                raise LogstoreError(
+                    f"Cannot reindex {display_path(new.path)}: {portion.ending.error}. Nothing changed."
+                )
+        writer.database.write(unseen.batch)
+        switch.added += result.segments
+    for source_id, old in olds.items():
+        new = news[source_id]
+        new.cursor = replace(new.cursor, frame=old.cursor.frame, head=old.cursor.head)
+        for info in writer.block_infos(old):
+            switch.delete_block(old, info.pos)
+            if info.pos < old.start:
+                switch.put_block(new, info, None)
+    switch.checkpoints = {source.source_id: source for source in chosen} | news
+    switch.outdated = set(olds)
+    if sources is None:
+        switch.retired = writer.segments()
+        writer.meta.versions = formats.versions()
+    writer.meta.edition += 1
+    writer.commit(switch)
+    writer.reclaim(olds.values())
+    return len(olds)
+
+
+def _restart(writer: Writer, old: Checkpoint, overrides: Overrides) -> Checkpoint:
+    """The checkpoint of the same source before its first stored byte."""
+    settings, first = overrides.apply(old.settings), next(writer.stored_infos(old))
+    cursor = Cursor()
+    if old.start:  # the beginning is gone, and with it the means to detect a format
+        name = settings.format or old.cursor.format
+        context = first.context if name == old.cursor.format else b""
+        cursor = replace(old.cursor, format=name, size=old.start, sealed=old.start, context=context, anchor=b"")
+        cursor = replace(cursor, overflowing=first.kind == "overflow")
+    return replace(
+        old,
+        settings=settings,
+        cursor=cursor,
+        edition=writer.meta.edition + 1,
+        num_lines=first.first_line - 1,
+        sealed_stats=BlockStats(),
+        provisional_stats=BlockStats(),
+    )

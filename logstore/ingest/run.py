@@ -1,0 +1,156 @@
+"""One `ingest`: rounds of survey, plan and execute, until the input is read or the run is stopped."""
+
+import shutil
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from logstore.errors import UsageError
+from logstore.ingest.dividing import estimate
+from logstore.ingest.execute import Executor
+from logstore.ingest.ledger import Ledger
+from logstore.ingest.options import Options, Overrides
+from logstore.ingest.plan import Planner, left_out
+from logstore.ingest.runners import Runners
+from logstore.ingest.summary import Summary
+from logstore.ingest.survey import Survey, Surveyor
+from logstore.ingest.writing import open_writer
+from logstore.model import File
+from logstore.sources.identity import Continues, Copy, Verdict, identify
+from logstore.sources.signs import UNNAMED_STDIN
+from logstore.sources.stdin import Spool
+from logstore.store.layout import Layout, writing
+from logstore.store.snapshot import Snapshot
+from logstore.store.writer import Writer
+
+_MERGE_AT, _MERGE_AT_WHILE_FOLLOWING = 48, 12
+_MAX_ROUNDS = 3  # a file that is rotated under its reader is looked for again
+_ROUND_S = 0.5
+_RETRY_S = 30  # while following, for a file that has failed or is a copy, and has not changed
+
+
+def ingest(layout: Layout, paths: Sequence[str], options: Options) -> Summary:
+    started = time.monotonic()
+    reads_stdin = "-" in paths
+    if not paths:
+        raise UsageError("Name at least one file or folder to ingest, or - for standard input.")
+    if options.name is not None and not (reads_stdin and options.name):
+        raise UsageError("--name gives a name to standard input, so it needs both a name and the path -.")
+    if options.dry_run and reads_stdin:
+        raise UsageError("--dry-run cannot look at standard input without using it up.")
+    overrides = Overrides(options.format, options.tz, options.encoding)
+    surveyor = Surveyor([path for path in paths if path != "-"], layout.root, options, overrides)
+    summary = Summary(layout.root)
+    if options.dry_run:
+        _dry_run(layout, surveyor, summary)
+    elif not (layout.exists() or reads_stdin or options.follow) and (problems := surveyor.only_problems()):
+        summary.failed = dict(problems)  # a mistyped path makes no store
+    else:
+        with ExitStack() as stack:
+            if options.metrics_port is not None:
+                from logstore.ingest.metrics import serve_metrics
+
+                stack.enter_context(serve_metrics(options.metrics_port, summary))
+            writer, runners = stack.enter_context(open_writer(layout, options, create=True))
+            summary.created = writer.created
+            spool = Spool(sys.stdin.fileno(), options.name or UNNAMED_STDIN, layout.scratch) if reads_stdin else None
+            _Run(writer, runners, surveyor, spool, options, overrides, summary).run()
+    summary.seconds = time.monotonic() - started
+    return summary
+
+
+class _Run:
+    def __init__(
+        self,
+        writer: Writer,
+        runners: Runners,
+        surveyor: Surveyor,
+        spool: Spool | None,
+        options: Options,
+        overrides: Overrides,
+        summary: Summary,
+    ) -> None:
+        self._writer, self._runners, self._surveyor, self._spool = writer, runners, surveyor, spool
+        self._options, self._overrides, self._summary = options, overrides, summary
+        self._ledger = Ledger(writer, _MERGE_AT_WHILE_FOLLOWING if options.follow or spool else _MERGE_AT)
+        self._executor = Executor(self._ledger, options, overrides, runners, summary)
+        self._tried: set[File] = set()  # in the last round, which may have left them unsettled
+        self._retried_at = time.monotonic()
+
+    def run(self) -> None:
+        if self._options.on_progress:
+            self._options.on_progress(self._summary)
+        if self._spool:
+            self._spool.ended.wait(_ROUND_S)
+        for number in range(1, sys.maxsize):
+            started = time.monotonic()
+            stdin_is_open = self._spool is not None and not self._spool.ended.is_set()
+            survey = self._surveyor.survey(self._writer)
+            survey_s = time.monotonic() - started
+            num_unchanged = self._round(survey, stdin_is_open)
+            self._summary.unchanged += num_unchanged if number == 1 else 0
+            self._summary.caught_up_at = started
+            if self._executor.is_spent:
+                break
+            if self._options.follow and self._surveyor.paths:
+                self._options.stop.wait(max(_ROUND_S, 20 * survey_s))
+            elif self._spool and stdin_is_open:
+                self._spool.ended.wait(_ROUND_S)
+            elif not self._executor.was_disturbed or number >= _MAX_ROUNDS:
+                break
+
+    def _round(self, survey: Survey, stdin_is_open: bool) -> int:
+        """Gives the number of files in which there was nothing new."""
+        files = survey.changed
+        if self._spool:
+            with writing(self._writer.layout.root):
+                file = self._spool.file()
+            if (file.size or not stdin_is_open) and not self._writer.look_up(file)[1]:
+                files.append(file)
+        files, verdicts = self._identify(files, stdin_is_open)
+        planner = Planner(self._ledger, self._overrides, self._options.force and not self._tried, self._summary)
+        planner.plan(files, verdicts, survey.problems)
+        if planner.to_reindex:
+            from logstore.ingest.reindex import reindex
+
+            sources = [self._writer.checkpoint(source_id) for source_id in planner.to_reindex]
+            block_bytes = self._options.block_bytes
+            self._summary.reindexed += reindex(self._writer, sources, self._overrides, self._runners, block_bytes)
+        self._executor.execute(planner.jobs)
+        self._tried = set(survey.changed) if self._options.follow and not self._executor.was_disturbed else set()
+        return survey.num_unchanged + planner.num_unchanged
+
+    def _identify(self, files: list[File], stdin_is_open: bool) -> tuple[list[File], dict[str, Verdict]]:
+        """Leaves out the files that the last round tried, as long as all else that happens is that files grow."""
+        is_empty = self._writer.meta.next_source_id == 1
+        fresh = [file for file in files if file.spool or file not in self._tried]
+        if len(fresh) < len(files) and time.monotonic() - self._retried_at < _RETRY_S:
+            verdicts = identify(fresh, self._writer, store_is_empty=is_empty, stdin_is_open=stdin_is_open)
+            if sum(isinstance(verdict, Continues) and verdict.in_place for verdict in verdicts.values()) == len(fresh):
+                return fresh, verdicts
+        self._retried_at = time.monotonic()
+        return files, identify(files, self._writer, store_is_empty=is_empty, stdin_is_open=stdin_is_open)
+
+
+def _dry_run(layout: Layout, surveyor: Surveyor, summary: Summary) -> None:
+    with ExitStack() as stack:
+        snapshot = stack.enter_context(Snapshot(layout)) if layout.exists() else layout.check_vacant()
+        survey = surveyor.survey(snapshot)
+        verdicts = identify(survey.changed, snapshot, store_is_empty=False, stdin_is_open=False) if snapshot else {}
+        summary.unchanged, summary.failed = survey.num_unchanged, dict(survey.problems)
+        for file in survey.changed:
+            verdict = verdicts.get(file.path)
+            if isinstance(verdict, Continues) and snapshot:
+                cursor = snapshot.checkpoint(verdict.source_id).cursor
+                summary.resumed += verdict.has_more
+                summary.unchanged += not verdict.has_more
+                summary.planned_bytes += (file.size - estimate(file, cursor).offset) * verdict.has_more
+            elif isinstance(verdict, Copy):
+                summary.note(file.path, "duplicate", f"a copy of {verdict.original}")
+            elif reason := left_out(file):
+                summary.note(file.path, "skipped", reason)
+            else:
+                summary.new += 1
+                summary.planned_bytes += file.size
+    summary.free_bytes = shutil.disk_usage(next(p for p in (layout.root, *layout.root.parents) if p.exists())).free

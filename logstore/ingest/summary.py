@@ -1,0 +1,46 @@
+"""What an ingest did."""
+
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from logstore.model import State
+
+
+@dataclass
+class Summary:
+    """Counts are of files. Each dictionary gives the reason for each of its paths."""
+
+    store: Path
+    created: bool = False  # this run made the store
+    new: int = 0
+    resumed: int = 0
+    unchanged: int = 0
+    moved: int = 0  # also counted as resumed or unchanged
+    reindexed: int = 0  # rebuilt for another format, zone or encoding
+    removed: int = 0  # left out because they were removed from the store
+    failed: dict[str, str] = field(default_factory=dict)
+    partial: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    duplicates: dict[str, str] = field(default_factory=dict)
+    ingested_bytes: int = 0  # decompressed
+    num_records: int = 0
+    num_rejects: int = 0
+    num_invalid_bytes: int = 0  # not valid in their file's encoding
+    num_zoneless: int = 0  # files whose times have no zone of their own
+    num_commits: int = 0
+    planned_bytes: int = 0  # to read, as the files lie on disk
+    read_bytes: int = 0  # of `planned_bytes`
+    free_bytes: int | None = None  # on the store's disk, in a dry run
+    stopped: bool = False  # by `max_events` or `stop`, with more to read
+    caught_up_at: float = field(default_factory=time.monotonic)  # all that was written before is in the store
+    seconds: float = 0.0
+
+    def note(self, path: str, state: State, reason: str | None) -> None:
+        """Lists `path` under its latest state alone."""
+        lists = {"failed": self.failed, "partial": self.partial, "skipped": self.skipped, "duplicate": self.duplicates}
+        for name, paths in lists.items():
+            if name == state and reason:
+                paths[path] = reason
+            else:
+                paths.pop(path, None)

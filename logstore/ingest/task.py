@@ -1,0 +1,92 @@
+"""A unit of work and its result. Both pickle, so that any runner can carry them."""
+
+from collections.abc import Iterable
+from concurrent.futures import Future
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from logstore.errors import CutShortError, InputError, NotALogError
+from logstore.model import BlockInfo, Cursor, File, Segment, Settings, State, display_path
+from logstore.sources.reading import ChangedError
+
+
+class Ending(NamedTuple):
+    """Why there is no more to read."""
+
+    state: State
+    error: str | None = None
+    settled: bool = True  # reading the same file again would give nothing more
+
+    @staticmethod
+    def of(error: InputError) -> "Ending":
+        reason = display_path(str(error))
+        if isinstance(error, NotALogError):
+            return Ending("skipped", reason)
+        if isinstance(error, CutShortError | ChangedError):
+            return Ending("partial", reason, settled=isinstance(error, CutShortError))
+        return Ending("failed", reason, settled=False)
+
+
+DONE = Ending("done")
+
+
+class StoredBlock(NamedTuple):
+    info: BlockInfo
+    packed: bytes
+    cursor: Cursor  # after the block
+
+
+class Reading(NamedTuple):
+    """Bytes that the worker reads from a file itself."""
+
+    source_id: int
+    settings: Settings
+    cursor: Cursor
+    file: File
+    tail: bytes = b""  # the provisional block, packed
+    end: int | None = None  # where to stop, if before the file's end
+    ending: Ending | None = DONE  # None if another piece goes on from `end`, which is then a record boundary
+
+
+class Portion(NamedTuple):
+    """Consecutive blocks of one source. As a piece of a task, they still lack their stats."""
+
+    source_id: int
+    settings: Settings
+    cursor: Cursor  # before the blocks
+    blocks: list[StoredBlock]
+    offset: int = 0  # about how far the file has been read
+    ending: Ending | None = None
+
+
+Piece = Reading | Portion
+
+
+class Task(NamedTuple):
+    pieces: list[Piece]
+    block_bytes: int
+
+
+class Result(NamedTuple):
+    """Blocks, and the segments that hold just their rows."""
+
+    portions: list[Portion]
+    segments: list[Segment]
+
+
+class Runner(Protocol):
+    """Runs `extract.run_task` somewhere."""
+
+    capacity: int  # how many tasks to keep submitted
+    parallelism: int
+    task_bytes: int  # of decoded input, in a task of a large run
+    splits_streams: bool  # whether the caller should decode a large compressed file and hand out its blocks
+
+    def submit(self, task: Task, segments: Path) -> Future[Iterable[Result]]:
+        """By the time a result is handed out, its segments are durable in the folder `segments`.
+
+        A `LogstoreError` from the future ends the run. After any other, the pieces are tried again one by one.
+        """
+
+    def close(self) -> None:
+        """Stops all work at once."""

@@ -1,0 +1,45 @@
+"""A process of the local pool: `python -m logstore.ingest.worker`. Tasks come in on stdin and results leave on stdout."""
+
+import os
+import pickle
+import sys
+import threading
+from queue import SimpleQueue
+from typing import Any
+
+from logstore.no_pandas import block_pandas
+
+
+def main() -> None:
+    block_pandas()
+    results = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    tasks: SimpleQueue[Any] = SimpleQueue()
+    from logstore.ingest.extract import run_task
+
+    threading.Thread(target=_receive, args=(tasks,), daemon=True).start()
+    while True:
+        task, segments = tasks.get()
+        outcome: object
+        try:
+            outcome = list(run_task(task, segments))
+        except Exception as error:
+            outcome = error
+        try:
+            pickle.dump(outcome, results, pickle.HIGHEST_PROTOCOL)
+            results.flush()
+        except BrokenPipeError:
+            os._exit(0)
+
+
+def _receive(tasks: SimpleQueue[Any]) -> None:
+    """The pipe closes however the parent ends, and then this process ends too, even in mid-task."""
+    try:
+        while True:
+            tasks.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

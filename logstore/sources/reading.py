@@ -1,0 +1,83 @@
+"""Reading a file's decoded bytes from where an earlier reading stopped, while others write, rotate and truncate it."""
+
+import io
+import os
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+from logstore.errors import InputError
+from logstore.model import Cursor, File, Frame
+from logstore.sources.codecs import decode, is_plain
+from logstore.sources.files import open_file
+
+ANCHOR_BYTES = 256
+_FILE_START = Frame()
+
+
+class ChangedError(InputError):
+    """The file is no longer the one that was found. The next look at its folder will tell what became of it."""
+
+    def __init__(self) -> None:
+        super().__init__("the file was moved or rewritten while it was being read")
+
+
+class Bytes(NamedTuple):
+    data: bytes
+    frame: Frame  # at or before the start of `data`
+    mtime_ns: int
+    offset: int  # about how far the file itself has been read
+
+
+def read_from(file: File, pos: int = 0, frame: Frame = _FILE_START, chunk_bytes: int = 1 << 20) -> Iterator[Bytes]:
+    """The decoded bytes from `pos` on. `frame` only saves work."""
+    try:
+        with open_file(file) as raw:
+            on_disk = isinstance(raw, io.FileIO) and not file.spool
+            if on_disk and os.fstat(raw.fileno()).st_ino != file.inode:
+                raise ChangedError
+            if is_plain(raw, file.path):
+                yield from _read_plain(raw, file, pos, chunk_bytes, on_disk)
+            else:
+                yield from _read_encoded(raw, file, pos, frame if frame.pos <= pos else _FILE_START, chunk_bytes)
+    except FileNotFoundError:
+        raise ChangedError from None
+
+
+def read_on(file: File, cursor: Cursor, end: int | None, chunk_bytes: int) -> Iterator[Bytes]:
+    """The bytes from `cursor.size` up to `end`. Raises `ChangedError` unless they follow the cursor's anchor."""
+    anchor, pos = cursor.anchor, cursor.size
+    for chunk in read_from(file, pos - len(anchor), cursor.frame, chunk_bytes):
+        data = chunk.data
+        if anchor:
+            if not (data.startswith(anchor) or anchor.startswith(data)):
+                raise ChangedError
+            data, anchor = data[len(anchor) :], anchor[len(data) :]
+        if end is not None:
+            data = data[: end - pos]
+        if data:
+            yield chunk._replace(data=data)
+        pos += len(data)
+        if pos == end and not anchor:
+            return
+    if anchor or end is not None:
+        raise ChangedError
+
+
+def _read_plain(raw: BinaryIO, file: File, pos: int, chunk_bytes: int, on_disk: bool) -> Iterator[Bytes]:
+    last = b""
+    while pos < file.size:
+        raw.seek(pos)
+        data = raw.read(min(chunk_bytes, file.size - pos))
+        # After a truncation the same offset may hold another log's bytes, and only what precedes them tells.
+        if not data or (on_disk and last and os.pread(raw.fileno(), len(last), pos - len(last)) != last):
+            raise ChangedError
+        yield Bytes(data, Frame(pos, pos), file.mtime_ns, pos + len(data))
+        pos, last = pos + len(data), data[-ANCHOR_BYTES:]
+
+
+def _read_encoded(raw: BinaryIO, file: File, pos: int, frame: Frame, chunk_bytes: int) -> Iterator[Bytes]:
+    to_skip = pos - frame.pos
+    for chunk in decode(raw, file.path, frame, chunk_bytes):
+        if to_skip < len(chunk.data):
+            yield Bytes(chunk.data[to_skip:], chunk.frame, file.mtime_ns, raw.tell())
+        to_skip = max(to_skip - len(chunk.data), 0)
