@@ -1,0 +1,66 @@
+"""Text logs: formats that are data, read into `logs`, `http_requests`, `yarn_kills` and `metrics`."""
+
+from pathlib import Path
+
+from logstore.formats.contract import Columns, Family
+
+DEFINITIONS = Path(__file__).with_name("definitions")
+
+# From strict to loose: a line belongs to the first of these that matches it.
+FORMATS = (
+    "yarn-logs",
+    "docker",
+    "json",
+    "cri",
+    "access",
+    "apache-error",
+    "nginx-error",
+    "python",
+    "zookeeper",
+    "log4j",
+    "log4j-dash",
+    "kafka",
+    "klog",
+    "logcat",
+    "statsd",
+    "statsd-wire",
+    "syslog-5424",
+    "audit",
+    "supercomputer",
+    "time-level",
+    "syslog",
+    "logfmt",
+    "general",
+    "general-day-first",
+    "general-month-first",
+    "unstructured",
+)
+
+
+def _columns(**by_type: str) -> Columns:
+    named = {name: kind for kind, names in by_type.items() for name in names.split()}
+    return {"source_id": "BIGINT", "pos": "BIGINT", "ts": "TIMESTAMP", **named}
+
+
+def _define(definition: str) -> str:
+    from logstore.formats.text.checking import checked
+
+    return checked(definition).name
+
+
+FAMILY = Family(
+    formats=FORMATS,
+    stored={
+        "_logs": _columns(TINYINT="level", VARCHAR="host logger thread message fields app_id container_id"),
+        "_http_requests": _columns(
+            BIGINT="status bytes", VARCHAR="host client user method url protocol referrer user_agent fields"
+        ),
+        "_yarn_mentions": _columns(
+            BOOLEAN="killed",
+            VARCHAR="container_id logged_by executor_id host exceeded process_tree",
+            BIGINT="physical_used_bytes physical_limit_bytes virtual_used_bytes virtual_limit_bytes exit_code",
+        ),
+        "_metrics": _columns(VARCHAR="name type tags value_text", DOUBLE="value sample_rate"),
+    },
+    define=_define,
+)

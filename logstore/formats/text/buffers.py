@@ -1,0 +1,108 @@
+"""Byte-level steps that NumPy and Arrow take for a whole block at once."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[Any]
+Mask: TypeAlias = NDArray[np.bool_]
+Bytes: TypeAlias = NDArray[np.uint8]
+Strings: TypeAlias = Any  # a `pa.StringArray`
+
+pc: Any = pyarrow.compute  # its stubs lack the newer kernels
+
+CHUNK = 1 << 18  # temporaries of this size stay in the CPU's cache and cost no page faults
+
+
+def as_bytes(data: Any) -> Bytes:
+    return np.frombuffer(data, np.uint8)
+
+
+def windows(buffer: Bytes, places: Ints, size: int) -> Bytes:
+    """A row of `size` bytes from each of `places`. What lies past the end of `buffer` is zero."""
+    last = len(buffer) - size
+    if last < 0:
+        return windows(np.append(buffer, np.zeros(size, np.uint8)), np.minimum(places, len(buffer)), size)
+    every = np.ndarray(last + 1, f"V{size}", buffer, strides=(1,))
+    rows = every[np.minimum(places, last)].view(np.uint8).reshape(-1, size)
+    if len(late := np.flatnonzero(places > last)):
+        rows[late] = windows(
+            np.append(buffer[last:], np.zeros(size, np.uint8)), (places[late] - last).clip(0, size), size
+        )
+    return rows
+
+
+def strings(data: Any, offsets: Ints, valid: Mask | None = None) -> Strings:
+    """`data` as consecutive strings, without copying it."""
+    buffers = [_bitmap(valid), pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)  # type: ignore[arg-type]
+
+
+def slices(data: Any, starts: Ints, ends: Ints, valid: Mask | None = None) -> Strings:
+    """Copies of ranges of `data`, which must be in order and not overlap."""
+    offsets = np.empty(2 * len(starts) + 1, np.int32)
+    offsets[:-1:2], offsets[1::2], offsets[-1] = starts, ends, len(data)
+    wanted = column(np.arange(0, 2 * len(starts), 2, dtype=np.int32), valid)
+    return pc.take(strings(data, offsets), wanted, boundscheck=False)
+
+
+def parts(texts: Strings) -> tuple[Bytes, Ints]:
+    """The bytes and the offsets of a string array."""
+    _, offsets, data = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
+    return as_bytes(data or b"")[: bounds[-1]], bounds
+
+
+def column(values: NDArray[Any], valid: Mask | None = None) -> Any:
+    """Numbers as an Arrow array, null where they are not `valid`."""
+    buffers = [_bitmap(valid), pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)  # type: ignore[arg-type]
+
+
+def flags(mask: Mask) -> Any:
+    bits = pa.py_buffer(np.packbits(mask, bitorder="little"))
+    return pa.Array.from_buffers(pa.bool_(), len(mask), [None, bits])  # type: ignore[list-item]
+
+
+def to_mask(booleans: Any) -> Mask:
+    mask: Mask = booleans.fill_null(False).to_numpy(zero_copy_only=False)
+    return mask
+
+
+def spread(values: Any, rows: Ints, size: int) -> Any:
+    """An array of `size` that has `values` at `rows`, which are in order, and is null elsewhere."""
+    if len(rows) == size:
+        return values
+    index = np.full(size, -1, np.int32)
+    index[rows] = np.arange(len(rows))
+    return values.take(column(index, index >= 0))
+
+
+def zero_digits(buffer: Bytes) -> Bytes:
+    zeroed = np.empty_like(buffer)
+    for base in range(0, len(buffer), CHUNK):
+        chunk = buffer[base : base + CHUNK]
+        digits = chunk - np.uint8(ord("0"))
+        digits *= (digits < 10).view(np.uint8)
+        np.subtract(chunk, digits, out=zeroed[base : base + CHUNK])
+    return zeroed
+
+
+def shapes(texts: Strings) -> tuple[Strings, Ints]:
+    """The distinct texts once every digit is a zero, and which of them each text has. A null counts as empty."""
+    buffer, offsets = parts(texts)
+    encoded = strings(zero_digits(buffer), offsets).dictionary_encode()
+    return encoded.dictionary, encoded.indices.to_numpy()
+
+
+def integers(texts: Strings) -> Any:
+    """The texts that are whole numbers, as such; null for the others."""
+    whole = pc.and_(pc.ascii_is_decimal(texts), pc.less(pc.binary_length(texts), 19))
+    return pc.cast(texts if whole.false_count == 0 else pc.if_else(whole, texts, None), pa.int64())
+
+
+def _bitmap(valid: Mask | None) -> Any:
+    return None if valid is None or valid.all() else pa.py_buffer(np.packbits(valid, bitorder="little"))

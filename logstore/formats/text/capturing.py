@@ -1,0 +1,67 @@
+"""Where the groups of one pattern lie in each of many texts."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from logstore.formats.text.buffers import Ints, Mask, Strings, column, parts, pc, shapes, slices, to_mask
+from logstore.formats.text.definition import group_names
+
+TO_THE_END = np.iinfo(np.int32).max
+
+_FEWEST_WORTH_A_SHORTCUT = 400
+_NOT_CHARACTERS = re.compile(r"\\[^xpP\d]|(?<![\\x])\{\d+(?:,\d*)?\}|\(\?P<\w+>")
+
+
+class Captures(NamedTuple):
+    matched: Mask
+    spans: dict[str, Ints]  # by group: a row of starts and a row of ends, for the texts that matched
+
+
+def capture(texts: Strings, regex: str) -> Captures:
+    """Without a group `message`, the message is what follows the match, or all of the text if there are no groups."""
+    names = group_names(regex)
+    if not names:
+        return Captures(to_mask(pc.match_substring_regex(texts, f"^(?:{regex})")), {})
+    found = pc.extract_regex_span(texts, f"^(?:{regex})" + ("" if "message" in names else "(?P<message>)"))
+    matches, spans = found.drop_null(), {}
+    for name in {*names, "message"}:
+        group, spans[name] = matches.field(name), np.zeros((2, len(matches)), np.int32)
+        spans[name][:, to_mask(group.is_valid())] = group.flatten().to_numpy().reshape(-1, 2).cumsum(axis=1).T
+    if "message" not in names:
+        spans["message"][1] = TO_THE_END
+    return Captures(to_mask(found.is_valid()), spans)
+
+
+def capture_by_shape(texts: Strings, regex: str) -> Captures:
+    """As `capture`. RE2 finds a match many times faster than its groups, so it finds those once for each shape.
+
+    That holds for a pattern that tells no digit from another.
+    """
+    names = group_names(regex)
+    if len(texts) < _FEWEST_WORTH_A_SHORTCUT or not names or re.search(r"\d", _NOT_CHARACTERS.sub("", regex)):
+        return capture(texts, regex)
+    if "message" in names:
+        return _capture_distinct(texts, regex)
+    buffer, offsets = parts(texts)
+    marked, marked_offsets = parts(pc.replace_substring_regex(texts, f"^(?:{regex})", "\n"))
+    matched = (np.append(marked, np.uint8(0))[marked_offsets[:-1]] == ord("\n")) & (np.diff(marked_offsets) > 0)
+    if not matched.any():
+        return Captures(matched, {})
+    sizes = (np.diff(offsets) - np.diff(marked_offsets) + 1)[matched]
+    # One more byte keeps `$` and `\b` as they are at the match's end. A match that takes that byte too is done anew.
+    starts = offsets[:-1][matched]
+    spans = _capture_distinct(slices(buffer, starts, np.minimum(starts + sizes + 1, offsets[1:][matched])), regex).spans
+    if len(longer := np.flatnonzero(spans["message"][0] != sizes)):
+        for name, span in capture(texts.take(column(np.flatnonzero(matched)[longer])), regex).spans.items():
+            spans[name][:, longer] = span
+    return Captures(matched, spans)
+
+
+def _capture_distinct(texts: Strings, regex: str) -> Captures:
+    distinct, which = shapes(texts)
+    found = capture(distinct, regex)
+    matched = found.matched[which]
+    index = (found.matched.cumsum() - 1)[which[matched]]
+    return Captures(matched, {name: span[:, index] for name, span in found.spans.items()})

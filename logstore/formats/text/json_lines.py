@@ -1,0 +1,152 @@
+"""JSON lines. msgspec vouches for the syntax; the members are then found from the quotes and braces alone."""
+
+import json
+import re
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from logstore.formats.text.bits import Bits, without_escaped
+from logstore.formats.text.buffers import Bytes, Ints, Mask, Strings, as_bytes, flags, parts, pc, slices, strings
+from logstore.formats.text.lines import Lines
+from logstore.formats.text.members import KeyReader, Members, Rows
+
+_SURROGATES = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
+_PIECES_OF_A_BAD_RUN = 16
+_DEPTH_STEPS = np.array([(byte in b"{[") - (byte in b"}]") for byte in range(256)], np.int8)
+
+
+class _AnyObject(msgspec.Struct, gc=False):
+    pass
+
+
+_VALIDATOR = msgspec.json.Decoder(_AnyObject)
+
+
+class Objects(NamedTuple):
+    """Valid JSON objects, each followed by one line feed."""
+
+    data: bytes
+    starts: Ints  # and, last, the size of `data`
+    lines: Ints  # the line that each was
+
+
+def find_objects(lines: Lines) -> Objects:
+    data, starts, kept = lines.data, lines.starts, np.arange(len(lines))
+    if not _braced(data, starts).all():
+        trimmed = pc.binary_join_element_wise(pc.ascii_trim_whitespace(lines.text(kept)), "", "\n")
+        buffer, starts = parts(trimmed)
+        data, starts, kept = _select(Objects(buffer.tobytes(), starts, kept), _braced(buffer, starts))
+    doubtful = _refused(memoryview(data), starts, 0, len(kept))
+    if not doubtful:
+        return Objects(data, starts, kept)
+    mended, valid = bytearray(data), np.ones(len(kept), bool)
+    for number in doubtful:  # Python writes NaN, and JavaScript cuts strings in the middle of a surrogate pair
+        place = slice(starts[number], starts[number + 1])
+        mended[place] = _SURROGATES.sub(lambda found: rb"\ufffd" if found[1] else found[0], data[place])
+        try:
+            json.loads(mended[place])
+        except (ValueError, RecursionError):
+            valid[number] = False
+    return _select(Objects(bytes(mended), starts, kept), valid)
+
+
+def read_objects(objects: Objects, reader: KeyReader, mtimes: Ints) -> Rows:
+    members, before, after = _members(objects)
+    rows, left = reader.read(members, mtimes)
+    if left.any():
+        rows.texts["fields"] = _remainders(objects, members.rows, before, after, left)
+    if "message" in rows.texts:
+        rows.texts["message"] = _without_last_line_break(rows.texts["message"])
+    return rows
+
+
+def _without_last_line_break(texts: Strings) -> Strings:
+    buffer, offsets = parts(texts)
+    broken = len(buffer) and np.isin(buffer.take(offsets[1:] - 1), list(b"\r\n")).any()
+    return pc.ascii_rtrim(texts, "\r\n") if broken else texts
+
+
+def _braced(data: bytes | Bytes, starts: Ints) -> Mask:
+    buffer = as_bytes(data)
+    braced: Mask = (buffer[starts[:-1]] == ord("{")) & (buffer.take(starts[1:] - 2, mode="clip") == ord("}"))
+    return braced
+
+
+def _select(objects: Objects, wanted: Mask) -> Objects:
+    buffer, starts = parts(strings(objects.data, objects.starts).filter(flags(wanted)))
+    return Objects(buffer.tobytes(), starts.astype(np.int64), objects.lines[wanted])
+
+
+def _refused(data: memoryview, starts: Ints, first: int, stop: int) -> list[int]:
+    """No JSON value has `}`, a line feed and `{` in a row, so as many objects as lines means one on each."""
+    try:
+        if len(_VALIDATOR.decode_lines(data[starts[first] : starts[stop]])) == stop - first:
+            return []
+    except (msgspec.DecodeError, RecursionError):
+        pass
+    if stop - first == 1:
+        return [first]
+    step = -((first - stop) // _PIECES_OF_A_BAD_RUN)
+    return [bad for at in range(first, stop, step) for bad in _refused(data, starts, at, min(at + step, stop))]
+
+
+def _members(objects: Objects) -> tuple[Members, Ints, Ints]:
+    """The outermost members, and the offsets of the brace or comma before and after each."""
+    buffer = as_bytes(objects.data)
+    quotes, punctuation = Bits.where(buffer, b'"', _is_punctuation)
+    quotes = without_escaped(quotes, objects.data)
+    marks = Bits(punctuation.words & ~quotes.enclosed()).offsets()
+    signs = buffer.take(marks)
+    steps = _DEPTH_STEPS.take(signs)
+    if np.count_nonzero(steps) > 2 * len(objects.lines):  # something is nested
+        depths = steps.cumsum(dtype=np.int32)
+        outermost = np.flatnonzero(depths == (steps >= 0))
+        marks, signs = marks.take(outermost), signs.take(outermost)
+    opening = np.flatnonzero(signs != ord("}"))
+    before, after = marks.take(opening), marks.take(opening + 1)
+    rows = np.repeat(np.arange(len(objects.lines)), np.diff(np.flatnonzero(signs == ord("}")), prepend=-1) - 1)
+    keys = _skip_space(buffer, before + 1, 1)
+    if (empty := keys == after).any():
+        before, after, rows, keys = before[~empty], after[~empty], rows[~empty], keys[~empty]
+    keys += 1
+    key_ends = quotes.first_from(keys)
+
+    def locate(chosen: Ints) -> tuple[Ints, Ints]:
+        colons = _skip_space(buffer, key_ends.take(chosen) + 1, 1)
+        return _skip_space(buffer, colons + 1, 1), _skip_space(buffer, after.take(chosen) - 1, -1) + 1
+
+    return Members(buffer, rows, keys, key_ends, locate, typed=True), before, after
+
+
+def _is_punctuation(chunk: Bytes) -> Mask:
+    folded = chunk | 0x20  # brackets become braces
+    found: Mask = (folded == ord("{")) | (folded == ord("}")) | (chunk == ord(","))
+    return found
+
+
+def _skip_space(buffer: Bytes, places: Ints, step: int) -> Ints:
+    """Moves each of `places` that is on white space off it, forwards or backwards."""
+    spaced = buffer.take(places) <= ord(" ")
+    if spaced.any():
+        places += spaced if step > 0 else -spaced.view(np.int8)
+        if len(still := np.flatnonzero(buffer[places] <= ord(" "))):
+            solid = np.flatnonzero(buffer > ord(" "))
+            places[still] = solid[solid.searchsorted(places[still]) - (step < 0)]
+    return places
+
+
+def _remainders(objects: Objects, rows: Ints, before: Ints, after: Ints, left: Mask) -> Strings:
+    """Each object with only the members that are `left`, spelled as they were; null if it has none."""
+    joined = left[1:] & left[:-1] & (rows[1:] == rows[:-1])
+    run_firsts = np.flatnonzero(left & np.append(True, ~joined))
+    run_lasts = np.flatnonzero(left & np.append(~joined, True))
+    owners = rows[run_firsts]
+    closing = np.append(owners[1:] != owners[:-1], True)  # an object's last run takes one more byte, to become `}`
+    buffer, run_offsets = parts(slices(objects.data, before[run_firsts], after[run_lasts] + closing))
+    offsets = run_offsets[np.append(0, np.bincount(owners, minlength=len(objects.lines)).cumsum())]
+    filled = offsets[1:] > offsets[:-1]
+    text = buffer if buffer.flags.writeable else buffer.copy()
+    text[offsets[:-1][filled]], text[offsets[1:][filled] - 1] = ord("{"), ord("}")
+    return strings(text, offsets, filled)

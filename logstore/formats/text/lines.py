@@ -1,0 +1,143 @@
+"""Blocks as lines of clean UTF-8 that still know where they came from."""
+
+import codecs
+from collections.abc import Sequence
+from functools import cache, cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from logstore.errors import UsageError
+from logstore.formats.text.bits import Bits, positions
+from logstore.formats.text.buffers import Bytes, Ints, Mask, Strings, as_bytes, pc, slices, strings, to_mask
+from logstore.model import Block
+
+COLOUR_CODE = r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\(B)"
+_NOISE = rf"(?m)^(?:\x00|\xef\xbb\xbf)+|{COLOUR_CODE}|\r+$"
+
+
+class Lines:
+    """The lines of some blocks, one block after another. Cleaning changes bytes, but never the number of lines."""
+
+    def __init__(self, blocks: Sequence[Block], encoding: str) -> None:
+        self.blocks = blocks
+        whole = [block.data if block.data.endswith(b"\n") else block.data + b"\n" for block in blocks]
+        raw = b"".join(whole)
+        feeds, self.printable = _line_feeds(as_bytes(raw))
+        self.raw_starts = np.append(0, feeds + 1)  # like `starts`, it ends with the total size
+        self._block_starts = np.cumsum([0, *map(len, whole)])
+        self.first = self.raw_starts.searchsorted(self._block_starts)  # each block's first line, then the total
+        self.num_invalid_bytes = [0] * len(blocks)
+        self.data = raw
+        if not self.printable and not _is_utf8(raw, encoding):
+            decoded = [_decode(data, encoding) for data in whole]
+            self.data = b"".join(data for data, _ in decoded)
+            self.num_invalid_bytes = [count for _, count in decoded]
+        if not self.printable:
+            self.data = _without_noise(self.data)
+        self.buffer = as_bytes(self.data)
+        self.starts = self.raw_starts if self.data is raw else np.append(0, positions(self.buffer, b"\n") + 1)
+        self.ends = self.starts[1:] - 1
+
+    @classmethod
+    def of(cls, data: bytes, encoding: str) -> "Lines":
+        return cls([Block(0, 0, data)], encoding)
+
+    def __len__(self) -> int:
+        return len(self.ends)
+
+    def text(self, lines: Ints) -> Strings:
+        return slices(self.data, self.starts[lines], self.ends[lines])
+
+    @cached_property
+    def initials(self) -> Ints:
+        return self.buffer[self.starts[:-1]]
+
+    @cached_property
+    def blank(self) -> Mask:
+        blank: Mask = self.initials == ord("\n")
+        indented = np.flatnonzero((self.initials <= ord(" ")) & ~blank)
+        unsure = indented[self.buffer[self.ends[indented] - 1] <= ord(" ")]
+        if len(unsure):
+            blank[unsure] = to_mask(pc.ascii_is_space(self.text(unsure)))
+        return blank
+
+    def per_block(self, lines: Ints, values: Sequence[int] | Ints) -> Ints:
+        """For each of `lines`, which are in order, the value that belongs to its block."""
+        return np.repeat(np.asarray(values, np.int64), np.diff(lines.searchsorted(self.first)))
+
+    def places(self, lines: Ints) -> dict[str, Ints]:
+        """The columns `source_id` and `pos` of rows that begin at `lines`."""
+        shifts = np.array([block.pos for block in self.blocks]) - self._block_starts[:-1]
+        return {
+            "source_id": self.per_block(lines, [block.source_id for block in self.blocks]),
+            "pos": self.raw_starts[lines] + self.per_block(lines, shifts),
+        }
+
+    def mtimes(self, lines: Ints) -> Ints:
+        return self.per_block(lines, [block.mtime_ns // 1000 for block in self.blocks])
+
+
+def clean(data: bytes, encoding: str) -> bytes:
+    """`data` as UTF-8, without byte order marks, carriage returns, colour codes or NULs that lead a line."""
+    return _without_noise(data if _is_utf8(data, encoding) else _decode(data, encoding)[0])
+
+
+@cache
+def line_encoding(name: str) -> str:
+    """The codec for the stored bytes of a source in the encoding `name`."""
+    try:
+        codec = codecs.lookup(name).name
+        if codec.startswith(("utf-8", "utf-16")):  # UTF-16 was turned into UTF-8 on the way in
+            return "utf-8"
+        if b"az 09:\n".decode(codec, "replace") == "az 09:\n":
+            return codec
+    except (LookupError, UnicodeError):
+        raise UsageError(f"There is no text encoding {name!r}. Try utf-8, cp1252 or latin-1.") from None
+    raise UsageError(f"Logs in {name} cannot be read, since it does not extend ASCII. Convert them with iconv.")
+
+
+def _line_feeds(buffer: Bytes) -> tuple[Ints, bool]:
+    """Their offsets, and whether all the other bytes are printable ASCII or tabs. One pass usually tells both."""
+    (unusual,) = Bits.where(buffer, lambda chunk: chunk.view(np.int8) < ord(" "))
+    if np.bitwise_count(unusual.words).sum() > len(buffer) // 16:
+        return positions(buffer, b"\n"), False
+    offsets = unusual.offsets()
+    found = buffer.take(offsets)
+    feeds = found == ord("\n")
+    return offsets[feeds], bool((feeds | (found == ord("\t"))).all())
+
+
+def _whole(data: bytes) -> Strings:
+    return strings(data, np.array([0, len(data)]))
+
+
+def _is_utf8(data: bytes, encoding: str) -> bool:
+    if data.isascii():
+        return encoding == "utf-8" or b"\x1b$" not in data  # ISO 2022 shifts to its other characters within ASCII
+    try:
+        _whole(data).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return encoding == "utf-8"
+
+
+def _decode(data: bytes, encoding: str) -> tuple[bytes, int]:
+    """`data` as UTF-8 with the same lines, and the number of its bytes that are not valid in `encoding`."""
+    data = data.removeprefix(codecs.BOM_UTF8)
+    text = data.decode(encoding, "replace")
+    if text.count("\n") != data.count(b"\n"):  # a broken character of several bytes took a line feed with it
+        text = "\n".join(line.decode(encoding, "replace").replace("\n", " ") for line in data.split(b"\n"))
+    invalid = 0
+    if "\ufffd" in text:  # `backslashreplace` writes four characters for each bad byte
+        invalid = (len(data.decode(encoding, "backslashreplace")) - len(data.decode(encoding, "ignore"))) // 4
+    return text.encode("utf-8", "replace"), invalid
+
+
+def _without_noise(data: bytes) -> bytes:
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n")
+    has_bom = b"\xef" in data and codecs.BOM_UTF8 in data
+    if has_bom or b"\x1b" in data or b"\0" in data or (b"\r" in data and b"\r\n" in data):
+        data = pc.replace_substring_regex(_whole(data).view(pa.binary()), _NOISE, "")[0].as_py()
+    return data

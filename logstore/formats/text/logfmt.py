@@ -1,0 +1,40 @@
+"""logfmt: `key=value` pairs, with quotes around a value that has spaces."""
+
+import numpy as np
+import pyarrow as pa
+
+from logstore.formats.text.bits import Bits, positions, without_escaped
+from logstore.formats.text.buffers import Ints, Strings, column, parts, pc
+from logstore.formats.text.json_text import escape
+from logstore.formats.text.members import KeyReader, Members, Rows
+
+
+def read_pairs(texts: Strings, reader: KeyReader, mtimes: Ints) -> Rows:
+    """The columns of lines that are made of pairs. A word with no `=` is a key with an empty value."""
+    members = _members(texts)
+    rows, left = reader.read(members, mtimes)
+    if len(rest := np.flatnonzero(left)):
+        keys, values = escape(members.keys(rest)), escape(members.values(rest)[0])
+        pairs = pc.binary_join_element_wise('"', keys, '":"', values, '"', "")
+        counts = np.bincount(members.rows[rest], minlength=len(texts))
+        offsets = column(np.append(0, counts.cumsum()).astype(np.int32))
+        joined = pc.binary_join(pa.ListArray.from_arrays(offsets, pairs), ",")
+        rows.texts["fields"] = pc.if_else(pc.equal(joined, ""), None, pc.binary_join_element_wise("{", joined, "}", ""))
+    return rows
+
+
+def _members(texts: Strings) -> Members:
+    buffer, offsets = parts(pc.binary_join_element_wise(texts, "", " "))
+    data = buffer.tobytes()
+    quotes, spaces = without_escaped(Bits.of(buffer, b'"'), data).offsets(), positions(buffer, b" ")
+    rows = offsets.searchsorted(spaces, "right") - 1
+    outside = (quotes.searchsorted(spaces) - quotes.searchsorted(offsets)[rows]) % 2 == 0
+    outside |= spaces + 1 == offsets[rows + 1]
+    ends, rows = spaces[outside], rows[outside]
+    starts = np.append(0, ends[:-1] + 1)
+    words = ends > starts
+    starts, ends, rows = starts[words], ends[words], rows[words]
+    signs = np.append(positions(buffer, b"="), len(data))
+    key_ends = np.minimum(signs[signs.searchsorted(starts)], ends)
+    values = np.minimum(key_ends + 1, ends)
+    return Members(buffer, rows, starts, key_ends, lambda chosen: (values[chosen], ends[chosen]), typed=False)

@@ -1,0 +1,138 @@
+"""How logs spell times and levels, as regular expressions that both RE2 and `re` read.
+
+No layout tells one digit from another, so a time has the same layout as its shape, in which every digit is a zero.
+"""
+
+import re
+
+LEVELS = ("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL")  # stored as their number, from 1
+LEVEL_WORDS = {
+    "TRACE": "trace trc finest finer verbose vrb silly trace1 trace2 trace3 trace4 trace5 trace6 trace7 trace8",
+    "DEBUG": "debug dbg dbug debu fine config debug1 debug2 debug3 debug4 debug5",
+    "INFO": "info inf information informational notice note",
+    "WARN": "warn warning wrn",
+    "ERROR": "error err eror erro severe failure dpanic",
+    "FATAL": "fatal fata ftl critical crit alert emerg emergency panic",
+}
+# These mean a level only where a format expects one: letters, syslog's severities and pino's numbers.
+LEVEL_CODES = {
+    "TRACE": "t v trac 10",
+    "DEBUG": "d d1 d2 d3 d4 d5 7 20",
+    "INFO": "i n log success 5 6 30",
+    "WARN": "w 4 40",
+    "ERROR": "e fail exception 3 50",
+    "FATAL": "f c a pani 0 1 2 60",
+}
+
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+# In minutes east of UTC. None marks a name that several zones share, which therefore says nothing.
+ZONE_NAMES: dict[str, int | None] = {
+    "Z": 0,
+    "UTC": 0,
+    "GMT": 0,
+    "WET": 0,
+    "WEST": 60,
+    "CET": 60,
+    "CEST": 120,
+    "EET": 120,
+    "EEST": 180,
+    "MSK": 180,
+    "HKT": 480,
+    "SGT": 480,
+    "AWST": 480,
+    "JST": 540,
+    "KST": 540,
+    "AEST": 600,
+    "AEDT": 660,
+    "NZST": 720,
+    "NZDT": 780,
+    "EDT": -240,
+    "EST": -300,
+    "CDT": -300,
+    "MDT": -360,
+    "MST": -420,
+    "PDT": -420,
+    "PST": -480,
+    "HST": -600,
+    "CST": None,
+    "IST": None,
+    "BST": None,
+}
+
+_MONTH = rf"(?P<month_name>(?i:(?:{'|'.join(MONTHS)})[a-z]{{0,6}}))"
+_WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? "
+_FRACTION = r"(?:[.,](?P<fraction>\d{1,12})|:(?P<millis>\d{1,3})\b)?"
+_HALF = r"(?: ?(?P<half>[AaPp][Mm])\b)?"
+_CLOCK = rf"(?P<hour>\d\d?):(?P<minute>\d\d?):(?P<second>\d\d?){_FRACTION}{_HALF}"
+_ANY_CLOCK = rf"(?P<hour>\d\d?)[:.-](?P<minute>\d\d?)(?:[:.-](?P<second>\d\d?){_FRACTION})?{_HALF}"
+_PACKED_CLOCK = rf"(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d){_FRACTION}"
+_NAMES = "|".join(ZONE_NAMES)
+_OFFSET = r"(?: ?(?:UTC|GMT)?[+-]\d\d:?\d\d|(?: UTC| GMT)?[+-]\d\d?)"
+_ZONE = rf"(?:(?P<offset>{_OFFSET})\b(?: (?:{_NAMES})\b)?| ?(?P<zone>{_NAMES}|z)\b)?"
+_DATE = r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)"
+_PACKED_DATE = r"(?P<year>\d{4}|\d\d)(?P<month>\d\d)(?P<day>\d\d)"
+_DATES_BEFORE_A_CLOCK = (
+    rf"{_DATE}(?:[Tt_:@|-]|,? {{1,2}}|,|\t| - )",
+    r"(?P<year>\d\d)[-/](?P<month>\d\d)[-/](?P<day>\d\d) ",
+    rf"(?:{_WEEKDAY})?{_MONTH}[ -]+(?P<day>\d\d?),?(?:[ -](?P<year>\d{{4}}),?)? +",
+    rf"(?:{_WEEKDAY})?(?P<day>\d\d?)[-/ ]{_MONTH}(?:[-/ ](?P<year>\d{{4}}|\d\d))?[: ]",
+    rf"(?P<year>\d{{4}})[-/ ]{_MONTH}[-/ ](?P<day>\d\d?) ",
+    r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4}),? ",
+    r"(?P<month_or_day>\d\d?)[-/](?P<day_or_month>\d\d?)[-/](?P<year>\d{4})(?:,? |[:-])",
+    rf"{_PACKED_DATE}(?:[T_-]| {{1,2}})",
+    r"(?P<month>\d\d)[-./](?P<day>\d\d) ",
+)
+_RARER_CLOCKS = (rf"{_PACKED_DATE}[T _-]{_PACKED_CLOCK}", rf"{_DATE}[T _-]{_ANY_CLOCK}")
+_INNER_ZONE = r"(?: (?P<offset>[+-]\d{4})| (?P<zone>[A-Z]{3,5}))?"
+_YEAR_LAST = rf"{_WEEKDAY}{_MONTH} +(?P<day>\d\d?) {_CLOCK}{_INNER_ZONE} (?P<year>\d{{4}})\b"
+
+# The times that `%{time}` finds in a line.
+TIME_LAYOUTS = (
+    *(date + _CLOCK + _ZONE for date in _DATES_BEFORE_A_CLOCK),
+    *(layout + _ZONE for layout in _RARER_CLOCKS),
+    _YEAR_LAST,
+)
+# These are times too, once a format has said that a time stands there.
+EPOCH = r"(?P<epoch>\d{9,19})(?:\.(?P<fraction>\d+))?"
+BARE_LAYOUTS = (EPOCH, r"(?P<scientific>\d(?:\.\d+)?[eE]\+?\d\d?)", _DATE)
+
+DIRECTIVES = {
+    "Y": r"(?P<year>\d{4})",
+    "y": r"(?P<year>\d\d)",
+    "m": r"(?P<month>\d\d?)",
+    "b": _MONTH,
+    "B": _MONTH,
+    "d": r" ?(?P<day>\d\d?)",
+    "e": r" ?(?P<day>\d\d?)",
+    "a": r"[A-Za-z]+",
+    "A": r"[A-Za-z]+",
+    "H": r" ?(?P<hour>\d\d?)",
+    "I": r" ?(?P<hour>\d\d?)",
+    "p": r"(?P<half>[AaPp][Mm])",
+    "M": r"(?P<minute>\d\d?)",
+    "S": r"(?P<second>\d\d?)",
+    "f": r"(?P<fraction>\d{1,12})",
+    "z": r"(?:(?P<offset>[+-]\d\d(?::?\d\d)?)|(?P<zone>Z))",
+    "Z": r"(?P<zone>[A-Z]{1,5})",
+    "s": EPOCH,
+    "%": "%",
+}
+
+
+def _unnamed(pattern: str) -> str:
+    return re.sub(r"\(\?P<\w+>", "(?:", pattern)
+
+
+_WORDS = sorted(" ".join(LEVEL_WORDS.values()).split(), key=len, reverse=True)
+_PLAIN_WORDS = "|".join(word for word in _WORDS if word.isalpha())
+_ANY_TIME = _unnamed(f"{_YEAR_LAST}|(?:(?:{'|'.join(_DATES_BEFORE_A_CLOCK)}){_CLOCK}|{'|'.join(_RARER_CLOCKS)}){_ZONE}")
+_IN_BRACKETS = r"(?:[^\[\]]|\[(?:[^\[\]]|\[[^\[\]]*\])*\])*"
+
+# What `%{name}` stands for in a definition's patterns.
+MACROS = {
+    "time": rf"(?P<time>{_ANY_TIME})",
+    "level": rf"(?P<level>(?i:{_PLAIN_WORDS})\d?)\b",
+    "LEVEL": rf"(?P<level>(?:{_PLAIN_WORDS.upper()})\d?)\b",
+    "thread": rf"\[(?P<thread>{_IN_BRACKETS})\]",
+    "label": r"(?:\[[^\]]*\]|\([^)]*\)|[^\s|\[(]*[\d_.:@#=/|-][^\s|\[]*|\w+ *\|)",
+}

@@ -1,0 +1,74 @@
+"""Each shortcut gives what the patterns alone give."""
+
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from logstore.formats.text import FORMATS
+from logstore.formats.text.bits import Bits
+from logstore.formats.text.buffers import as_bytes
+from logstore.formats.text.definition import built_in
+from logstore.formats.text.lines import Lines
+from logstore.formats.text.matching import Groups, Matcher
+
+PIECES = [*' :-[]()"\\|@,.07aZé\t', ": ", " - ", "] ", '" "', "] - ", " INFO ", " HTTP/1.1", "  ", "[a: b] ", ""]
+WITH_PATTERNS = [name for name in FORMATS if built_in(name).syntax != "json" and "-first" not in name]
+
+
+def mutants(seeds, count):
+    chance = random.Random(5)
+    for _ in range(count):
+        line = chance.choice(seeds)
+        for _ in range(chance.randrange(3)):
+            at = chance.randrange(len(line) + 1)
+            line = line[:at] + chance.choice(PIECES) + line[at + chance.choice([0, 0, 1, 4, 999]) :]
+        yield line
+
+
+def both_ways(name, data):
+    lines = Lines.of(data, "utf-8")
+    matcher = Matcher(built_in(name))
+    for shortcuts in (True, False):
+        matches = matcher.match(lines, shortcuts)
+        groups = Groups(matcher, matches, lines, np.arange(len(lines)))
+        texts = [groups.text(group).to_pylist() for group in matcher.groups if group != "message"]
+        yield list(zip(data.split(b"\n"), matches.pattern_numbers(), *groups.message(), *texts, strict=False))
+
+
+@pytest.mark.parametrize("name", WITH_PATTERNS)
+def test_a_shortcut_equals_the_patterns(name):
+    own = [line for sample in built_in(name).samples for line in sample["text"].split("\n")]
+    others = [sample["text"].split("\n")[0] for other in FORMATS for sample in built_in(other).samples]
+    quick, plain = both_ways(name, "\n".join([*mutants(own, 5000), *mutants(others, 1500)]).encode())
+    assert [pair for pair in zip(quick, plain, strict=True) if pair[0] != pair[1]][:1] == []
+    assert sum(row[1] > 0 for row in quick) > 1000
+
+
+@pytest.mark.parametrize("name", ["log4j", "access"])
+def test_ordinary_lines_need_no_pattern_once_their_shape_is_known(name, monkeypatch):
+    matcher, lines = Matcher(built_in(name)), Lines.of(built_in(name).samples[1]["text"].encode(), "utf-8")
+    matcher.match(lines)
+    monkeypatch.delattr(Matcher, "_match_texts")
+    assert matcher.match(lines).pattern_numbers().tolist() == [1]
+
+
+def test_shortcuts_equal_the_patterns_on_public_logs(shared_data):
+    logs = sorted(shared_data.glob("text/loghub-*/log/*"))
+    assert logs
+    for log in logs:
+        for name in ("log4j", "syslog"):
+            quick, plain = both_ways(name, log.read_bytes())
+            assert quick == plain
+
+
+@given(
+    st.lists(st.sampled_from([b"a", b"b", b"ab", b"." * 70]), min_size=1).map(b"".join), st.sampled_from([b"a", b"ab"])
+)
+def test_bitmaps_find_what_bytes_find(data, needle):
+    bits = Bits.of(as_bytes(data), needle)
+    assert bits.offsets().tolist() == [at for at in range(len(data)) if data.startswith(needle, at)]
+    firsts = bits.first_from(np.arange(len(data)))
+    assert np.where(firsts < len(data), firsts, -1).tolist() == [data.find(needle, at) for at in range(len(data))]
