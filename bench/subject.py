@@ -1,11 +1,13 @@
 """logstore as the benchmarks run it: the installed command, with default settings."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
 from bench.contest import Answer, Contender
-from bench.processes import Command, output_of, run
+from bench.processes import Command, Usage, output_of, run, summarise
+from bench.setting import Bench
 
 LOGSTORE = Path(sys.executable).with_name("logstore")
 
@@ -28,3 +30,13 @@ def ask(folder: Path, sql: str) -> Answer:
 def ingesting(logs: Path, sql: str, name: str = "logstore") -> Contender:
     """Ingests `logs` into a new store, and answers with `sql`."""
     return Contender(name, lambda folder: run(logstore(folder, "ingest", logs)), lambda folder: ask(folder, sql))
+
+
+def ingest_runs(bench: Bench, logs: Path, runs: int) -> tuple[Usage, Path]:
+    """Ingests `logs` into a new store `runs` times. The folder holds the last."""
+    usages = []
+    for _ in range(runs):
+        folder = bench.scratch(logs.name)
+        os.sync()
+        usages.append(run(logstore(folder, "ingest", logs)))
+    return summarise(usages), folder

@@ -3,12 +3,17 @@
 import random
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
+
+from bench.setting import Bench
 
 GPUS_PER_NODE = 4
 _NODE_MILLI = GPUS_PER_NODE * 1000
 _CLASSES = ("q1_lack_both", "q2_lack_gpu", "q3_satisfied", "q4_lack_cpu", "xl_satisfied", "xr_lack_cpu", "no_access")
 _NODES_TRIED = 40
+_POLICIES = ("FGD", "BestFit", "DotProd", "GpuPacking", "Random")
 
 
 class Pod(NamedTuple):
@@ -168,3 +173,17 @@ def tuned_run(num_nodes: int, seed: int, tune: float = 1.3) -> Simulation:
     simulation.analyse("InitSchedule")
     simulation.finish(len(pods) - len(simulation.running))
     return simulation
+
+
+def experiment(bench: Bench, num_runs: int, num_nodes: int, variants: int = 12) -> Path:
+    """A tree of runs, <workload>/<policy>/<tune>/<seed>/. A run repeats under a new name every `variants` runs."""
+
+    def make(folder: Path) -> None:
+        text = cache(lambda variant: tuned_run(num_nodes, variant).text)
+        for number in range(num_runs):
+            policy, seed = _POLICIES[number % len(_POLICIES)], 42 + number // len(_POLICIES)
+            log = folder / "pod_list_default" / policy / "1.3" / str(seed) / log_name(f"{policy}1000", seed)
+            log.parent.mkdir(parents=True)
+            log.write_text(text(number % variants))
+
+    return bench.input(f"simulator-{num_runs}x{num_nodes}", make)
