@@ -11,8 +11,8 @@ from msgspec.json import Decoder
 
 from logstore.formats.arrow import schema
 from logstore.formats.contract import REJECT_COLUMNS, REJECTS, Columns, Extraction
+from logstore.formats.secrets import mask, mask_property
 from logstore.formats.spark import events, task_events
-from logstore.formats.spark.masking import mask, mask_property
 from logstore.formats.spark.parsing import UnreadableError, parse, trim
 from logstore.formats.spark.rows import Row, Rows
 from logstore.formats.spark.shortcut import Line, Shortcut, empty_memory_report

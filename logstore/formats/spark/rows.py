@@ -9,8 +9,8 @@ from typing import Any
 
 from msgspec import json
 
+from logstore.formats.secrets import mask, mask_property
 from logstore.formats.spark import events
-from logstore.formats.spark.masking import mask, mask_property
 from logstore.formats.spark.stored import APP_EVENTS, JOB_EVENTS, PLAN_NODES, PROGRESS, SQL_EVENTS
 
 Row = dict[str, Any]

@@ -10,7 +10,7 @@ import pyarrow as pa
 from msgspec.structs import astuple
 
 from logstore.formats.arrow import schema
-from logstore.formats.spark.masking import mask
+from logstore.formats.secrets import mask
 from logstore.formats.spark.stored import PEAKS, STORED, SUMMED_METRICS, TASKS, TOTALS
 from logstore.formats.spark.task_events import NO_MEMORY, EndReason, Memory, TaskEnd, TaskInfo, TaskStart
 

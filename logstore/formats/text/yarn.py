@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from logstore.formats.spark.masking import mask
+from logstore.formats.secrets import mask
 from logstore.formats.text.bits import containing
 from logstore.formats.text.buffers import Ints, Strings, column
 
