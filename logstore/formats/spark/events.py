@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
 from logstore.formats.spark.fields import Camel, Long, Time, Titled
 
@@ -34,14 +34,14 @@ class ApplicationEnd(Titled, frozen=True):
 
 
 class EnvironmentUpdate(Struct, frozen=True, gc=False):
-    """Each field's name is a `kind` of `spark_properties`."""
+    """Each field's name is a `kind` of `spark_properties`, and its value is left as JSON."""
 
-    jvm: dict[str, str | None] | None = field(default=None, name="JVM Information")
-    spark: dict[str, str | None] | None = field(default=None, name="Spark Properties")
-    hadoop: dict[str, str | None] | None = field(default=None, name="Hadoop Properties")
-    system: dict[str, str | None] | None = field(default=None, name="System Properties")
-    metrics: dict[str, str | None] | None = field(default=None, name="Metrics Properties")
-    classpath: dict[str, str | None] | None = field(default=None, name="Classpath Entries")
+    jvm: Raw = field(default=Raw(), name="JVM Information")
+    spark: Raw = field(default=Raw(), name="Spark Properties")
+    hadoop: Raw = field(default=Raw(), name="Hadoop Properties")
+    system: Raw = field(default=Raw(), name="System Properties")
+    metrics: Raw = field(default=Raw(), name="Metrics Properties")
+    classpath: Raw = field(default=Raw(), name="Classpath Entries")
 
 
 class ExecutorInfo(Titled, frozen=True):

@@ -4,8 +4,10 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+MAX_TIME = 253_402_300_799_999  # milliseconds from 1970 to the end of the year 9999
+
 Long = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
-Time = Annotated[int, Meta(ge=-1, lt=253_402_300_800_000)]  # milliseconds since 1970, before the year 10000
+Time = Annotated[int, Meta(ge=-1, le=MAX_TIME)]
 
 _ACRONYMS = {"id": "ID", "ids": "IDs", "cpu": "CPU", "gc": "GC", "jvm": "JVM", "rdd": "RDD", "of": "of"}
 

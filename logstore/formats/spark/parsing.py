@@ -60,35 +60,40 @@ _ESCAPE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNOREC
 
 def trim(data: bytes, start: int, end: int) -> memoryview:
     """The line between these offsets, without what editors and crashes put around it. A blank line becomes empty."""
-    if data[start] != ord("{") and (padding := _PADDING.match(data, start, end)):
+    if not data.startswith(b"{", start) and (padding := _PADDING.match(data, start, end)):
         start = padding.end()
-    return memoryview(data)[start : end - (data[end - 1] == ord("\r"))]
+    return memoryview(data)[start : end - data.endswith(b"\r", start, end)]
 
 
 def parse(line: memoryview, encoding: str) -> Any:
     """The event in a trimmed line. Raises `UnreadableError`."""
     leading = _LEADING_NAME.match(line)
-    name = leading[1].decode() if leading else _decode(_NAMED, line, encoding).event
-    return _decode(_DECODERS.get(name, _NAMED), line, encoding)
+    name = leading[1].decode() if leading else decode(_NAMED, line, encoding).event
+    return decode(_DECODERS.get(name, _NAMED), line, encoding)
 
 
 def named_lines(block: Block, encoding: str) -> Iterator[tuple[int, str, memoryview]]:
     """The position, event name and bytes of each line that is a JSON object with an `Event`."""
-    data, start = block.data, 0
+    for start, end in line_spans(block.data):
+        line = trim(block.data, start, end)
+        try:
+            name = decode(_NAMED, line, encoding).event
+        except UnreadableError:
+            continue
+        yield block.pos + start, name, line
+
+
+def line_spans(data: bytes) -> Iterator[tuple[int, int]]:
+    start = 0
     while start < len(data):
         end = data.find(b"\n", start)
         end = len(data) if end < 0 else end
-        if line := trim(data, start, end):
-            try:
-                name = _decode(_NAMED, line, encoding).event
-            except UnreadableError:
-                pass
-            else:
-                yield block.pos + start, name, line
+        yield start, end
         start = end + 1
 
 
-def _decode(decoder: Decoder[Any], line: memoryview, encoding: str) -> Any:
+def decode(decoder: Decoder[Any], line: memoryview, encoding: str) -> Any:
+    """Raises `UnreadableError`."""
     try:
         return decoder.decode(line)
     except (DecodeError, UnicodeDecodeError, RecursionError):

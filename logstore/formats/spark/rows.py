@@ -7,13 +7,12 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from msgspec import json
+from msgspec import json, structs
 
 from logstore.formats.secrets import mask, mask_property
-from logstore.formats.spark import events
-from logstore.formats.spark.stored import APP_EVENTS, JOB_EVENTS, PLAN_NODES, PROGRESS, SQL_EVENTS
-
-Row = dict[str, Any]
+from logstore.formats.spark import events, task_events
+from logstore.formats.spark.stored import APP_EVENTS, JOB_EVENTS, PEAKS, PLAN_NODES, PROGRESS, SQL_EVENTS
+from logstore.formats.spark.tables import Row
 
 _CONTAINER_ID = re.compile(r"container_(?:e\d+_)?\d+_\d+_\d+_\d+")
 _SCOPE_NAME = re.compile(r'"name": ?"((?:[^"\\]|\\.)*+)')
@@ -98,6 +97,17 @@ class Rows:
             host=manager.host,
             max_storage_bytes=event.maximum_memory,
         )
+
+    def _stage_memory(self, event: task_events.StageExecutorMetrics) -> None:
+        self._peak_row(event.executor_id, event.executor_metrics)
+
+    def _memory_update(self, event: task_events.ExecutorMetricsUpdate) -> None:
+        for stage in event.executor_metrics_updated:
+            self._peak_row(event.executor_id, stage.executor_metrics)
+
+    def _peak_row(self, executor_id: str, memory: task_events.Memory) -> None:
+        if any(structs.astuple(memory)):
+            self._row(PEAKS, executor_id=executor_id, **structs.asdict(memory))
 
     def _job_start(self, event: events.JobStart) -> None:
         properties = event.properties or _NO_PROPERTIES
@@ -230,6 +240,8 @@ _HANDLERS: dict[type, Callable[[Rows, Any], None]] = {
     events.ExecutorAdded: Rows._executor_added,
     events.ExecutorRemoved: Rows._executor_removed,
     events.BlockManagerAdded: Rows._block_manager_added,
+    task_events.StageExecutorMetrics: Rows._stage_memory,
+    task_events.ExecutorMetricsUpdate: Rows._memory_update,
     events.JobStart: Rows._job_start,
     events.JobEnd: Rows._job_end,
     events.StageSubmitted: Rows._stage_submitted,

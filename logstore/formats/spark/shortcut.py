@@ -1,117 +1,195 @@
-"""A quicker way through a TaskEnd as Spark itself spells it.
+"""Reads the TaskStart and successful TaskEnd lines that Spark itself spelled, all at once and without a JSON parser.
 
-Most of such a line is its list of accumulables, of which the tables need two numbers from each SQL entry. Those are
-picked out of all lines at once, and the JSON parser gets the line without the list. A line that differs in any way
-from the expected spelling is left to the plain parse.
+Such lines are nine tenths of a large log, and the tables need a few dozen numbers from each. One version of Spark
+writes each number after the same comma, counted from the line's start or, past the accumulables, from its end. The
+places are learnt from one line, and the key before each number is checked in all. Whatever fails a check is left to
+the plain parse. Bytes that no table needs are not looked at, so damage there goes unnoticed and costs nothing.
 """
 
-import re
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
+from msgspec import DecodeError
+from msgspec.json import Decoder
 
-Indices = NDArray[np.intp]
-# A line's start and end. For a TaskEnd that may take the shortcut, also where its accumulables start and end, and
-# their number in `Shortcut.sql_updates()`; for any other line, zeros.
-Line = tuple[int, int, int, int, int]
+from logstore.formats.spark.fields import MAX_TIME
+from logstore.formats.spark.spans import Flags, Integers, Text, as_words
+from logstore.formats.spark.task_events import HEAD_KEYS, MEMORY_KEYS, METRIC_KEYS, Place
+from logstore.formats.spark.tasks import RUNNING, SUCCESS, Batch
 
-_TASK_END = b'{"Event":"SparkListenerTaskEnd",'
-_LIST_START = b',"Accumulables":['
-_LIST_END = b']},"Task '
-_SQL_ENTRY_END = b'"Metadata":"sql"}'
-_NO_MEMORY_REPORT = re.compile(rb'\]\}(,"Task Executor Metrics":\{(?:"\w+":0,)*+"\w+":0\})')
-_MAX_LINE_BYTES = 1 << 20
+_START = b'{"Event":"SparkListenerTaskStart",'
+_END = b'{"Event":"SparkListenerTaskEnd",'
+_SUCCESS = b',"Task End Reason":{"Reason":"Success"},'  # after the fourth comma
+_LINE_ENDS = as_words(b'es":[]}}ks":[]}}')  # of "Accumulables" and of "Updated Blocks"
+_PLACE = b',"Executor ID":'  # then host, locality and speculative, up to "Getting Result Time"
+_LIST_START, _LIST_END = b',"Accumulables":[', b']},"Task '
+_KEY_BYTES = 16  # checked before each number
+_MAX_SHAPES = 12
 
-# A SQL entry is {"ID":1,"Name":"…","Update":"2","Value":"3","Internal":true,"Count Failed Values":true,"Metadata":"sql"}
-_ID = b',{"ID":'
-_UPDATE = b',"Update":"'
-_VALUE = b'","Value'
+# {"ID":1,"Name":"…","Update":"2","Value":"3","Internal":true,"Count Failed Values":true,"Metadata":"sql"}
+_ID, _UPDATE, _VALUE = b'{"ID":', b',"Update":"', b'","Value'
+_SQL_END, *_OTHER_ENDS = as_words(b'":"sql"}s":true}":false}')
 _COMMAS_AFTER_UPDATE = 5
+_MAX_COMMAS = 11  # a name may hold a few; more are two entries run together
+
+_decode_place = Decoder(Place).decode
 
 
-class Shortcut:
-    """Finds the lines of several blocks, and then the SQL accumulator updates of their tasks."""
-
-    def __init__(self) -> None:
-        self._lists: list[memoryview] = []  # each TaskEnd's accumulables, up to the last SQL one
-
-    def lines(self, data: bytes) -> list[Line]:
-        lines, lists, view = [], self._lists, memoryview(data)
-        find, rfind, holds = data.find, data.rfind, data.startswith
-        intact = b"\0" not in data  # a crash leaves a run of NULs
-        start, size = 0, len(data)
-        while start < size:
-            end = find(10, start)
-            if end < 0:
-                end = size
-            line = (start, end, 0, 0, 0)
-            if holds(_TASK_END, start) and end - start < _MAX_LINE_BYTES and intact:
-                first = find(91, start, end) + 1
-                last = find(93, first, end)
-                # A second "[" is a list inside an entry, or another event written over the rest of this one.
-                if first and holds(_LIST_START, first - 17) and holds(_LIST_END, last) and find(91, first, last) < 0:
-                    line = (start, end, first, last, len(lists))
-                    sql = rfind(_SQL_ENTRY_END, first, last)
-                    lists.append(view[first : first if sql < 0 else sql + 17])
-            lines.append(line)
-            start = end + 1
-        return lines
-
-    def sql_updates(self) -> tuple[pa.Array, pa.Array, set[int]]:
-        """For each numbered line a list of ids and a list of updates; then the numbers whose lists are no good."""
-        lists = self._lists
-        text = b",".join([b"", *filter(None, lists), bytes(len(_UPDATE))])
-        sizes = np.fromiter(map(len, lists), np.intp, len(lists))
-        bounds = np.concatenate([[0], np.cumsum(sizes + (sizes > 0))])
-        octets = np.frombuffer(text, np.uint8)
-        commas = np.flatnonzero(octets == ord(","))
-        closing = np.concatenate([[0], np.flatnonzero(octets[commas[1:] - 1] == ord("}")) + 1])
-        first, last = closing[:-1], closing[1:]  # of the commas before and after each entry
-        odd = [commas[first[~_holds(text, commas[first], _ID)]]]
-
-        is_sql = _holds(text, np.maximum(commas[last] - 8, 0), _SQL_ENTRY_END[-8:])
-        first, last = first[is_sql], last[is_sql]
-        starts = commas[first]
-        before_update = np.maximum(last - _COMMAS_AFTER_UPDATE, first)
-        update_starts, update_ends = commas[before_update], commas[before_update + 1] - 1
-        ids, bad_ids = _integers(text, starts + len(_ID), commas[first + 1])
-        updates, bad_updates = _integers(text, update_starts + len(_UPDATE), update_ends)
-        spelled = _holds(text, update_starts, _UPDATE[:8]) & _holds(text, update_ends, _VALUE)
-        odd.append(starts[bad_ids | bad_updates | ~spelled])
-
-        offsets = pa.array(np.searchsorted(starts, bounds), pa.int32())
-        odd_lines = np.searchsorted(bounds, np.concatenate(odd), side="right") - 1
-        return pa.ListArray.from_arrays(offsets, ids), pa.ListArray.from_arrays(offsets, updates), {*odd_lines.tolist()}
+class _Field(NamedTuple):
+    comma: int  # the one before it: 0 is the line's first, -1 its last
+    name: str
+    lead: bytes  # from that comma to the number
+    closes: bool  # a brace follows the number
 
 
-def empty_memory_report(data: bytes, lines: list[Line]) -> bytes:
-    """How this block's tasks spell executor metrics that are all zero, as they are under Spark's defaults."""
-    reports = (_NO_MEMORY_REPORT.match(data, last) for _, _, first, last, _ in lines[:64] if first)
-    return next((report[1] for report in reports if report), b"")
+class _Shape(NamedTuple):
+    fields: list[_Field]  # in the order of the line
+    place: int  # these three are commas
+    list_start: int
+    list_end: int  # 0 for a TaskStart
 
 
-def _holds(text: bytes, offsets: Indices, expected: bytes) -> NDArray[np.bool_]:
-    """Whether `expected`, of up to 8 bytes, stands at each offset."""
-    words: Any = np.ndarray((len(text) - 7,), "<u8", text, strides=(1,))
-    found: NDArray[np.bool_] = words[offsets] & (256 ** len(expected) - 1) == int.from_bytes(expected, "little")
-    return found
+def read_tasks(data: bytes) -> tuple[list[Batch], Integers, Integers]:
+    """The tasks in `data`, which ends with a line feed, and where its other lines start and end."""
+    text = Text(data)
+    last = text.line_feeds
+    first = np.concatenate([[0], last[:-1] + 1])
+    ends = text.marks[last]
+    starts = np.concatenate([[0], ends[:-1] + 1])
+    line_ends = text.words(ends - (text.octets[ends - 1] == ord("\r")) - 8, 1)[:, 0]
+    begun = text.holds(starts, _START) & (line_ends == _LINE_ENDS[0])
+    ended = text.holds(starts, _END) & (line_ends == _LINE_ENDS[1])
+    ended &= text.holds(text.marks.take(first + 3, mode="clip"), _SUCCESS)
+    usable = np.ones(len(starts), np.bool_)
+    if b"\0" in data:  # a crash leaves a run of them
+        usable = np.minimum.reduceat(text.octets, starts) > 0
+
+    batches, left = [], np.ones(len(starts), np.bool_)
+    for kind in (begun, ended):
+        lines = np.flatnonzero(kind & usable)
+        for _ in range(_MAX_SHAPES):
+            if not lines.size:
+                break
+            shape = _learn(data[starts[lines[0]] : ends[lines[0]]])
+            fits = np.zeros(len(lines), np.bool_)
+            if shape:
+                fits, commas = _fit(text, shape, first[lines], last[lines])
+            if shape and fits.any():
+                fitting = lines[fits]
+                batch, good = _read(text, shape, first[fitting], last[fitting], commas[fits])
+                batch.columns["offset"] = starts[fitting]
+                batches.append(batch if good.all() else batch.only(good))
+                left[fitting[good]] = False
+            lines = lines[1:][~fits[1:]]
+    return batches, starts[left], ends[left]
 
 
-def _integers(text: bytes, starts: Indices, ends: Indices) -> tuple[pa.Array, NDArray[np.bool_]]:
-    """The numbers between these offsets, and which of them are none."""
-    # A string array over `text` itself, in which every other value, the gap between two numbers, is null.
-    offsets = np.zeros(2 * len(starts) + 1, np.int32)
-    offsets[0:-1:2], offsets[1::2], offsets[-1] = np.minimum(starts, ends), ends, len(text)
-    buffers = [pa.py_buffer(b"\x55" * (len(starts) // 4 + 1)), pa.py_buffer(offsets), pa.py_buffer(text)]
-    strings = pa.Array.from_buffers(pa.binary(), 2 * len(starts), buffers)
-    bad = np.zeros(len(starts), np.bool_)
+def _learn(line: bytes) -> _Shape | None:
+    place, list_start, list_end = line.find(_PLACE), line.find(_LIST_START), line.rfind(_LIST_END) + 2
+    is_end = line.startswith(_END)
+    if not 0 < place < list_start or (is_end and list_end < list_start) or line.count(b'{"Event"') > 1:
+        return None
+    head, tail = line[: list_start + 1], line[list_end:] + b","
+    fields = [*_find(head, HEAD_KEYS, 0)]
+    if is_end:
+        fields += _find(tail, MEMORY_KEYS | METRIC_KEYS, 1 - tail.count(b","))
+    needed = HEAD_KEYS.keys() | (METRIC_KEYS.keys() - {"peak_execution_memory_bytes"} if is_end else set())
+    if not needed <= {field.name for field in fields}:
+        return None
+    fields.sort(key=lambda field: (field.comma < 0, field.comma))
+    return _Shape(fields, head.count(b",", 0, place), head.count(b",") - 1, 1 - tail.count(b",") if is_end else 0)
+
+
+def _find(part: bytes, keys: Mapping[str, str], first_comma: int) -> Iterator[_Field]:
+    for name, key in keys.items():
+        before, found, after = part.partition(f'"{key}":'.encode())
+        if found:
+            lead = before[before.rfind(b",") :] + found
+            yield _Field(first_comma + before.count(b",") - 1, name, lead, after.partition(b",")[0].endswith(b"}"))
+
+
+def _fit(text: Text, shape: _Shape, first: Integers, last: Integers) -> tuple[Flags, Integers]:
+    """Which lines have the shape's keys, and the number of the mark before each of their fields."""
+    places = np.array([field.comma for field in shape.fields])
+    commas = (np.where(places < 0, last[:, None], first[:, None]) + places).clip(0, len(text.marks) - 2)
+    keys = [field.lead[-_KEY_BYTES:] for field in shape.fields]
+    wanted = as_words(b"".join(key.rjust(_KEY_BYTES, b"\0") for key in keys))
+    mask = as_words(b"".join((b"\xff" * len(key)).rjust(_KEY_BYTES, b"\0") for key in keys))
+    offsets = text.marks.take(commas) + [len(field.lead) - _KEY_BYTES for field in shape.fields]
+    found = text.words(offsets, _KEY_BYTES // 8).reshape(len(first), -1)
+    found ^= wanted
+    found &= mask
+    fits = np.bitwise_or.reduce(found, axis=1) == 0
+    list_start, list_end = first + shape.list_start, last + shape.list_end
+    fits &= list_start < list_end if shape.list_end else list_start + 1 == list_end
+    fits &= text.holds(text.marks.take(list_start, mode="clip"), _LIST_START)
+    if shape.list_end:
+        fits &= text.holds(text.marks.take(list_end, mode="clip") - 2, _LIST_END[:8])
+    return fits, commas
+
+
+def _read(text: Text, shape: _Shape, first: Integers, last: Integers, commas: Integers) -> tuple[Batch, Flags]:
+    """The tasks of lines that fit the shape, and which of them had good values throughout."""
+    names = [field.name for field in shape.fields]
+    closes = np.array([field.closes for field in shape.fields])
+    starts = text.marks.take(commas) + [len(field.lead) for field in shape.fields]
+    ends = text.marks.take(commas + 1) - closes
+    values, numeric = text.integers(starts, ends)
+    good = numeric.all(axis=1) & (text.octets[ends[:, closes]] == ord("}")).all(axis=1)
+    columns = dict(zip(names, values.T.copy(), strict=True))
+    for name in ("launch_time", "finish_time", "fetch_time"):
+        good &= (columns[name] >= -1) & (columns[name] <= MAX_TIME)
+    columns["outcome"] = np.full(len(first), SUCCESS if shape.list_end else RUNNING)
+
+    place_ends = commas[:, names.index("fetch_time")]
+    spelled = text.slices(text.marks[first + shape.place] + 1, text.marks[place_ends]).dictionary_encode()
+    places = [*map(_place, spelled.dictionary.to_pylist())]
+    columns["place"] = spelled.indices.drop_null().to_numpy().astype(np.int64)
+    good &= np.array([place is not None for place in places])[columns["place"]]
+
+    list_start = first + shape.list_start
+    ids, updates, regular = _sql_updates(text, list_start, last + shape.list_end if shape.list_end else list_start + 1)
+    return Batch(columns, [place or Place("", "", "", False) for place in places], ids, updates), good & regular
+
+
+def _place(members: bytes) -> Place | None:
     try:
-        numbers = strings.cast(pa.int64())
-    except pa.ArrowInvalid:
-        good = pc.match_substring_regex(strings, r"^-?\d{1,18}$")
-        numbers = pc.if_else(good, strings, b"0").cast(pa.int64())
-        bad = ~good.drop_null().to_numpy(zero_copy_only=False)
-    return pa.array(np.frombuffer(numbers.buffers()[1], np.int64)[: 2 * len(starts) : 2]), bad
+        return _decode_place(b"{%b}" % members)
+    except (DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+
+
+def _sql_updates(text: Text, list_start: Integers, list_end: Integers) -> tuple[pa.Array, pa.Array, Flags]:
+    """The ids and updates of the SQL entries between each pair of marks, and whether each list was regular."""
+    marks = text.marks
+    lowest = text.closings.searchsorted(list_start, "right")
+    counts = np.where(list_end - list_start > 1, text.closings.searchsorted(list_end, "right") - lowest, 0)
+    bounds = np.concatenate([[0], counts.cumsum()])
+    closing = np.repeat(lowest - bounds[:-1], counts) + np.arange(bounds[-1])
+    before, after = text.closings.take(closing - 1), text.closings.take(closing)  # the marks around each entry
+    filled = counts > 0
+    before[bounds[:-1][filled]] = list_start[filled]
+    starts, ends = marks.take(before) + 1, marks.take(after)
+    starts[bounds[:-1][filled]] += len(_LIST_START) - 1
+    ends[bounds[1:][filled] - 1] -= len(b"]}")
+
+    endings = text.words(ends - 8, 1)[:, 0]
+    is_sql = endings == _SQL_END
+    good = text.holds(starts, _ID) & (is_sql | (endings == _OTHER_ENDS[0]) | (endings == _OTHER_ENDS[1]))
+    good &= after - before <= _MAX_COMMAS
+
+    sql = np.flatnonzero(is_sql)
+    before = before.take(sql)
+    update = np.maximum(after.take(sql) - _COMMAS_AFTER_UPDATE, before)
+    update_starts, update_ends = marks.take(update), marks.take(update + 1) - 1
+    ids, good_ids = text.integers(starts.take(sql) + len(_ID), marks.take(before + 1))
+    updates, good_updates = text.integers(update_starts + len(_UPDATE), update_ends)
+    spelled = text.holds(update_starts + 3, _UPDATE[3:]) & text.holds(update_ends, _VALUE)
+    good[sql] &= good_ids & good_updates & spelled
+
+    regular = filled | (marks[list_end] - marks[list_start] <= len(_LIST_START + b"]}}\r"))
+    regular[bounds.searchsorted(np.flatnonzero(~good), "right") - 1] = False
+    offsets = pa.array(sql.searchsorted(bounds).astype(np.int32))
+    return pa.ListArray.from_arrays(offsets, ids), pa.ListArray.from_arrays(offsets, updates), regular

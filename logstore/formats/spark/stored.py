@@ -107,6 +107,6 @@ STORED = {
     ),
     # Sums over one stage attempt's task events within a block. `pos` is the first's, and no job starts among them.
     TOTALS: _columns("stage_id", "stage_attempt", *TASK_COUNTS, "task_time_ms", *SUMMED_METRICS),
-    # Maxima over one executor's reports within a block.
+    # An executor's report of its memory, or the maxima over several.
     PEAKS: _columns(*PEAK_METRICS, executor_id="VARCHAR"),
 }

@@ -13,6 +13,15 @@ class Accumulable(Titled, frozen=True):
     metadata: str | None = None
 
 
+class Place(Titled, frozen=True, forbid_unknown_fields=True):
+    """The fields of `TaskInfo` that many tasks share."""
+
+    executor_id: str
+    host: str
+    locality: str
+    speculative: bool
+
+
 class TaskInfo(Titled, frozen=True):
     task_id: Long
     index: Long = -1
@@ -79,21 +88,18 @@ class TaskMetrics(Titled, frozen=True):
 
 
 class Memory(Struct, frozen=True, gc=False):
-    """An executor's peaks, in the order of `stored.PEAK_METRICS`."""
+    """An executor's peaks. The names are those of their columns."""
 
-    heap: Long = field(default=0, name="JVMHeapMemory")
-    non_heap: Long = field(default=0, name="JVMOffHeapMemory")
-    on_heap_execution: Long = field(default=0, name="OnHeapExecutionMemory")
-    off_heap_execution: Long = field(default=0, name="OffHeapExecutionMemory")
-    on_heap_storage: Long = field(default=0, name="OnHeapStorageMemory")
-    off_heap_storage: Long = field(default=0, name="OffHeapStorageMemory")
-    direct: Long = field(default=0, name="DirectPoolMemory")
-    jvm_rss: Long = field(default=0, name="ProcessTreeJVMRSSMemory")
-    python_rss: Long = field(default=0, name="ProcessTreePythonRSSMemory")
-    other_rss: Long = field(default=0, name="ProcessTreeOtherRSSMemory")
-
-
-NO_MEMORY = Memory()
+    peak_heap_bytes: Long = field(default=0, name="JVMHeapMemory")
+    peak_non_heap_bytes: Long = field(default=0, name="JVMOffHeapMemory")
+    peak_on_heap_execution_bytes: Long = field(default=0, name="OnHeapExecutionMemory")
+    peak_off_heap_execution_bytes: Long = field(default=0, name="OffHeapExecutionMemory")
+    peak_on_heap_storage_bytes: Long = field(default=0, name="OnHeapStorageMemory")
+    peak_off_heap_storage_bytes: Long = field(default=0, name="OffHeapStorageMemory")
+    peak_direct_bytes: Long = field(default=0, name="DirectPoolMemory")
+    peak_jvm_rss_bytes: Long = field(default=0, name="ProcessTreeJVMRSSMemory")
+    peak_python_rss_bytes: Long = field(default=0, name="ProcessTreePythonRSSMemory")
+    peak_other_rss_bytes: Long = field(default=0, name="ProcessTreeOtherRSSMemory")
 
 
 class TaskStart(Titled, frozen=True, kw_only=True):
@@ -107,7 +113,7 @@ class TaskEnd(Titled, frozen=True, kw_only=True):
     stage_attempt_id: Long = 0
     task_end_reason: EndReason
     task_info: TaskInfo
-    task_executor_metrics: Memory = NO_MEMORY
+    task_executor_metrics: Memory = Memory()
     task_metrics: TaskMetrics = TaskMetrics()
 
 
@@ -123,3 +129,52 @@ class StageMemory(Titled, frozen=True):
 class ExecutorMetricsUpdate(Titled, frozen=True):
     executor_id: str
     executor_metrics_updated: tuple[StageMemory, ...] = ()
+
+
+# Each number of a task by its column, with its path in a `TaskEnd`. A `TaskStart` has those of the head.
+HEAD_PATHS = {
+    "stage_id": "stage_id",
+    "stage_attempt": "stage_attempt_id",
+    "task_id": "task_info.task_id",
+    "task_index": "task_info.index",
+    "task_attempt": "task_info.attempt",
+    "launch_time": "task_info.launch_time",
+    "fetch_time": "task_info.getting_result_time",
+    "finish_time": "task_info.finish_time",
+}
+MEMORY_PATHS = {name: f"task_executor_metrics.{name}" for name in Memory.__struct_fields__}
+METRIC_PATHS = {
+    "executor_run_time_ms": "task_metrics.executor_run_time",
+    "executor_cpu_time_ns": "task_metrics.executor_cpu_time",
+    "executor_deserialize_time_ms": "task_metrics.executor_deserialize_time",
+    "result_serialization_time_ms": "task_metrics.result_serialization_time",
+    "jvm_gc_time_ms": "task_metrics.jvm_gc_time",
+    "result_bytes": "task_metrics.result_size",
+    "peak_execution_memory_bytes": "task_metrics.peak_execution_memory",
+    "memory_spilled_bytes": "task_metrics.memory_bytes_spilled",
+    "disk_spilled_bytes": "task_metrics.disk_bytes_spilled",
+    "input_bytes": "task_metrics.input_metrics.bytes_read",
+    "input_records": "task_metrics.input_metrics.records_read",
+    "output_bytes": "task_metrics.output_metrics.bytes_written",
+    "output_records": "task_metrics.output_metrics.records_written",
+    "shuffle_local_read_bytes": "task_metrics.shuffle_read_metrics.local_bytes_read",
+    "shuffle_remote_read_bytes": "task_metrics.shuffle_read_metrics.remote_bytes_read",
+    "shuffle_read_records": "task_metrics.shuffle_read_metrics.total_records_read",
+    "shuffle_fetch_wait_time_ms": "task_metrics.shuffle_read_metrics.fetch_wait_time",
+    "shuffle_write_bytes": "task_metrics.shuffle_write_metrics.shuffle_bytes_written",
+    "shuffle_write_records": "task_metrics.shuffle_write_metrics.shuffle_records_written",
+    "shuffle_write_time_ns": "task_metrics.shuffle_write_metrics.shuffle_write_time",
+}
+
+
+def _json_keys(paths: dict[str, str]) -> dict[str, str]:
+    structs = (TaskEnd, TaskInfo, TaskMetrics, ShuffleRead, ShuffleWrite, Input, Output, Memory)
+    keys = {
+        name: key
+        for struct in structs
+        for name, key in zip(struct.__struct_fields__, struct.__struct_encode_fields__, strict=True)
+    }
+    return {column: keys[path.rpartition(".")[2]] for column, path in paths.items()}
+
+
+HEAD_KEYS, MEMORY_KEYS, METRIC_KEYS = map(_json_keys, (HEAD_PATHS, MEMORY_PATHS, METRIC_PATHS))

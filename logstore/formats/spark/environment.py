@@ -1,0 +1,55 @@
+"""The rows of EnvironmentUpdate events."""
+
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+from msgspec.json import Decoder
+
+from logstore.formats.secrets import mask, mask_property
+from logstore.formats.spark.events import EnvironmentUpdate
+from logstore.formats.spark.parsing import decode
+from logstore.formats.spark.stored import PROPERTIES
+from logstore.formats.spark.tables import from_columns
+
+_SECTION = Decoder(dict[str, str | None] | None)
+_REMEMBERED_BYTES = 256 << 10
+
+
+class Environments:
+    def __init__(self, encoding: str) -> None:
+        self._encoding = encoding
+        self._sections: list[tuple[int, int, str, pa.Array, pa.Array]] = []
+
+    def add(self, source_id: int, pos: int, event: EnvironmentUpdate) -> None:
+        """Raises `UnreadableError`, and then adds nothing."""
+        texts = {kind: bytes(getattr(event, kind)) for kind in event.__struct_fields__}
+        self._sections += [
+            (source_id, pos, kind, *(_read if len(text) > _REMEMBERED_BYTES else _recall)(text, self._encoding))
+            for kind, text in texts.items()
+            if text
+        ]
+
+    def tables(self) -> dict[str, pa.Table]:
+        if not self._sections:
+            return {}
+        source_ids, positions, kinds, keys, values = zip(*self._sections, strict=True)
+        sizes = [*map(len, keys)]
+        columns = {
+            "source_id": np.repeat(source_ids, sizes),
+            "pos": np.repeat(positions, sizes),
+            "kind": pa.array(kinds).take(np.repeat(np.arange(len(sizes)), sizes)),
+            "key": pa.concat_arrays(keys),
+            "value": pa.concat_arrays(values),
+        }
+        return {PROPERTIES: from_columns(PROPERTIES, columns)}
+
+
+def _read(text: bytes, encoding: str) -> tuple[pa.Array, pa.Array]:
+    section = decode(_SECTION, memoryview(text), encoding) or {}
+    values = map(mask_property, section, section.values())
+    return pa.array([*map(mask, section)], pa.string()), pa.array([*values], pa.string())
+
+
+# The applications of one cluster mostly share their thousand Hadoop settings, and often their class path.
+_recall = lru_cache(maxsize=32)(_read)
