@@ -220,6 +220,7 @@ class Store:
         size: int = 10_000,
         max_events: int | None = None,
         where: str | None = None,
+        columns: list[str] | None = None,
         with_bytes: bool = False,
         follow: bool = False,
         timeout: float = 60.0,
@@ -232,7 +233,7 @@ class Store:
         """
         from logstore.query.batches import batches
 
-        return batches(self._new_session, table, size, max_events, where, with_bytes, follow, timeout)
+        return batches(self._new_session, table, size, max_events, where, columns, with_bytes, follow, timeout)
 
     def xtc_array(
         self,

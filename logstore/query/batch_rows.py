@@ -3,20 +3,20 @@
 A table may have a `[tables.NAME.batches]` in its family's tables.toml, with the fields of `Declared`.
 """
 
-import tomllib
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
 
 import duckdb
 import msgspec
+import numpy as np
 import pyarrow as pa
 
-from logstore.errors import QueryError, UsageError
-from logstore.query import catalog
+from logstore.errors import UsageError
+from logstore.query import catalog, descriptions
 from logstore.query.batch_bytes import RecordReader
+from logstore.query.failures import explained, explained_batches, suggest
 from logstore.query.session import Session
 
-COUNTED = "_counted"
+UNCOUNTED = "_uncounted"
 _SIZE = "_record_bytes"
 _CHUNK_ROWS = 1 << 16
 
@@ -28,15 +28,6 @@ class Declared(msgspec.Struct, forbid_unknown_fields=True):
     multiline: bool = False  # a record lasts until the next one or a reject; with neither of these it is one line
 
 
-@cache
-def _declarations() -> dict[str, Declared]:
-    files = (file for folder in catalog.folders() for file in folder.glob("tables.toml"))
-    tables = (tomllib.loads(file.read_text(encoding="utf-8")).get("tables", {}) for file in files)
-    return {
-        name: msgspec.convert(table.get("batches", {}), Declared) for some in tables for name, table in some.items()
-    }
-
-
 def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
@@ -44,22 +35,25 @@ def _quoted(name: str) -> str:
 class Selection:
     """What was asked for, checked against the table. `table`, `time` and `where` are pieces of SQL."""
 
-    def __init__(self, session: Session, name: str, where: str | None, with_bytes: bool) -> None:
+    def __init__(
+        self, session: Session, name: str, where: str | None, columns: Sequence[str] | None, with_bytes: bool
+    ) -> None:
         self.name, self.table, self.with_bytes = name, _quoted(name), with_bytes
         self.where = f"({where or 'true'}\n)"
-        self.declared = _declarations().get(name.lower(), Declared())
-        try:
+        self.declared = msgspec.convert(descriptions.table_entry(name.lower(), "batches") or {}, Declared)
+        with explained():
             duckdb.SQLExpression(where or "true")  # one expression, so the brackets around it hold
             relation = session.sql(f"from {self.table} where {self.where}")
-        except duckdb.Error as error:
-            raise QueryError(str(error).partition("\n\nLINE")[0]) from error
-        self.columns = relation.columns
-        times = [column for column, kind in zip(self.columns, relation.types, strict=True) if "timestamp" in kind.id]
+        known = relation.columns
+        times = [column for column, kind in zip(known, relation.types, strict=True) if "timestamp" in kind.id]
         if not (self.declared.order or times):
             raise UsageError(f"The table {name} has no column of times to order batches by. Read it with sql().")
         self.order = self.declared.order or ("ts" if "ts" in times else times[0])
         self.time = _quoted(self.order)
-        self.has_records = name.lower() in catalog.all_names() and {"source_id", "path", "pos"} <= set(self.columns)
+        self.has_records = name.lower() in catalog.all_names() and {"source_id", "path", "pos"} <= set(known)
+        self.columns = list(dict.fromkeys([columns] if isinstance(columns, str) else columns or known))
+        if unknown := next((column for column in self.columns if column not in known), None):
+            raise UsageError(f"The table {name} has no column {unknown}.{suggest(unknown, known)}")
         if with_bytes:
             self.require_records("with_bytes")
 
@@ -70,13 +64,14 @@ class Selection:
             )
 
     def sorted_sql(self, condition: str) -> str:
-        columns = [_quoted(column) for column in self.columns if not (self.has_records and column == "path")]
-        columns.append(f"({self.declared.uncounted}) is not true as {COUNTED}")
+        needed = dict.fromkeys([*self.columns, self.order, *(("source_id", "pos") if self.has_records else ())])
+        columns = [_quoted(column) for column in needed if not (self.has_records and column == "path")]
+        columns.append(f"({self.declared.uncounted}) is true as {UNCOUNTED}")
+        if self.with_bytes and not self.declared.multiline:
+            columns.append(f"{self.declared.size or -1} as {_SIZE}")
         rows = f"select {', '.join(columns)} from {self.table} where {self.where} and {condition}"
         if self.with_bytes and self.declared.multiline:
             rows = f"from ({rows}) join ({self._sizes_sql()}) using (source_id, pos)"
-        elif self.with_bytes:
-            rows = f"select *, {self.declared.size or -1} as {_SIZE} from ({rows})"
         return f"{rows} order by {self.time} nulls last" + (", source_id, pos" if self.has_records else "")
 
     def _sizes_sql(self) -> str:
@@ -95,27 +90,25 @@ class SortedRows:
         self.is_last = is_last
         self._selection = selection
         self._records = RecordReader(session.snapshot)
-        if selection.has_records:
+        self._paths = None
+        if selection.has_records and "path" in selection.columns:
             ids = "select unnest(range(max(source_id) + 1)) as source_id from _checkpoints"
             by_id = session.sql(f"select path from ({ids}) left join _checkpoints using (source_id) order by source_id")
             self._paths = by_id.to_arrow_table().column(0).combine_chunks()
         self._reader = session.sql(selection.sorted_sql(condition)).to_arrow_reader(_CHUNK_ROWS)
 
     def chunks(self) -> Iterator[pa.RecordBatch]:
-        try:
-            yield from self._reader
-        except (OSError, pa.ArrowInvalid) as error:  # how DuckDB's errors come through an Arrow stream
-            raise QueryError(str(error)) from error
+        return explained_batches(self._reader)
 
     def complete(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        """Gives a batch its `path`, and its `record` if bytes were asked for."""
-        if self._selection.has_records:
-            paths = self._paths.take(batch.column("source_id"))
-            batch = batch.add_column(self._selection.columns.index("path"), "path", paths)
+        """Gives a batch the columns that were asked for."""
+        if self._paths is not None:
+            batch = batch.append_column("path", self._paths.take(batch.column("source_id")))
+        chosen = batch.select(self._selection.columns)
         if self._selection.with_bytes:
-            stored = self._records.read(*(batch.column(name).to_numpy() for name in ("source_id", "pos", _SIZE)))
-            batch = batch.drop_columns([_SIZE]).append_column("record", stored)
-        return batch
+            stored = self._records.read(*(np.from_dlpack(batch.column(name)) for name in ("source_id", "pos", _SIZE)))
+            chosen = chosen.append_column("record", stored)
+        return chosen
 
     def close(self) -> None:
         self._reader.close()

@@ -1,17 +1,19 @@
 """A table's rows in time order, as Arrow batches that hold a set number of events."""
 
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from typing import Any
 
-import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from logstore.errors import QueryError, UsageError
+from logstore.errors import UsageError
 from logstore.query.batch_follow import follow_rows
-from logstore.query.batch_rows import COUNTED, Selection, SortedRows
+from logstore.query.batch_rows import UNCOUNTED, Selection, SortedRows
+from logstore.query.failures import explained
 from logstore.query.session import Session
 
 MAX_RIDERS = 100_000  # uncounted rows in a row; more end the batch early, so that it stays bounded
@@ -25,6 +27,7 @@ def batches(
     size: int,
     max_events: int | None,
     where: str | None,
+    columns: Sequence[str] | None,
     with_bytes: bool,
     follow: bool,
     timeout: float,
@@ -37,7 +40,7 @@ def batches(
         raise UsageError(f"timeout must be a number of seconds, at least 0, not {timeout!r}.")
     session = new_session()
     try:
-        selection = Selection(session, table, where, with_bytes)
+        selection = Selection(session, table, where, columns, with_bytes)
         if follow:
             selection.require_records("follow")
     except BaseException:
@@ -53,54 +56,51 @@ def _one_round(session: Session, selection: Selection) -> Generator[SortedRows, 
 
 
 def _batches(rounds: Generator[SortedRows, None, None], batcher: "_Batcher") -> Iterator[pa.RecordBatch]:
-    try:
-        with closing(rounds):
-            for rows in rounds:
-                with closing(rows):
-                    for piece in _whole_events(rows.chunks(), batcher.order):
-                        yield from map(rows.complete, batcher.add(*piece))
-                        if batcher.is_done:
-                            break
-                    last = rows.is_last or batcher.is_done
-                    yield from map(rows.complete, batcher.flush() if last else batcher.release_full())
-                if last:
-                    return
-    except duckdb.Error as error:
-        raise QueryError(str(error)) from error
-
-
-def _group_starts(rows: pa.RecordBatch, order: str) -> NDArray[np.intp]:
-    """Where a time differs from the one before. A missing time differs from every other."""
-    times = rows.column(order).to_numpy(zero_copy_only=False)
-    return np.flatnonzero(times[1:] != times[:-1]) + 1
+    with explained(), closing(rounds):
+        for rows in rounds:
+            with closing(rows):
+                for piece in _whole_events(rows.chunks(), batcher.order):
+                    yield from map(rows.complete, batcher.add(*piece))
+                    if batcher.is_done:
+                        break
+                last = rows.is_last or batcher.is_done
+                yield from map(rows.complete, batcher.flush() if last else batcher.release_full())
+            if last:
+                return
 
 
 def _whole_events(chunks: Iterable[pa.RecordBatch], order: str) -> Iterator[tuple[pa.RecordBatch, NDArray[np.intp]]]:
     """The same rows, in pieces that split no event, each with the offsets at which its events end."""
-    held: list[pa.RecordBatch] = []
-    for chunk in chunks:
-        starts = _group_starts(chunk, order)
+    held: list[pa.RecordBatch] = []  # rows of the latest time, which the next chunk may add to
+    for chunk in filter(len, chunks):
+        times = chunk.column(order)
+        before = pa.concat_arrays([held[-1].column(order)[-1:] if held else times[:1], times[:-1]])
+        starts = _where(pc.or_kleene(pc.not_equal(times, before), pc.is_null(times)))  # no time is an event by itself
         if len(starts):
             first, last = int(starts[0]), int(starts[-1])
-            yield _find_events(_concat([*held, chunk.slice(0, first)]), order)
-            if first < last:
-                yield _with_ends(chunk.slice(first, last - first), starts[1:] - first)
+            yield _one_time([*held, chunk.slice(0, first)])
+            yield _with_ends(chunk.slice(first, last - first), starts[1:] - first)
             held, chunk = [], chunk.slice(last)
         held.append(chunk)
     if held:
-        yield _find_events(_concat(held), order)
+        yield _one_time(held)
 
 
-def _find_events(rows: pa.RecordBatch, order: str) -> tuple[pa.RecordBatch, NDArray[np.intp]]:
-    return _with_ends(rows, np.append(_group_starts(rows, order), len(rows)))
+def _where(flags: Any) -> NDArray[np.intp]:
+    return np.from_dlpack(pc.indices_nonzero(flags)).astype(np.intp)  # `to_numpy` would import pandas
+
+
+def _one_time(parts: list[pa.RecordBatch]) -> tuple[pa.RecordBatch, NDArray[np.intp]]:
+    rows = _concat(parts)
+    return _with_ends(rows, np.array([len(rows)]))
 
 
 def _with_ends(rows: pa.RecordBatch, group_ends: NDArray[np.intp]) -> tuple[pa.RecordBatch, NDArray[np.intp]]:
     """Rows of one time are an event unless none of them counts."""
-    riders = np.flatnonzero(~rows.column(COUNTED).to_numpy(zero_copy_only=False))
+    riders = _where(rows.column(UNCOUNTED))
     groups, num_riders = np.unique(np.searchsorted(group_ends, riders, side="right"), return_counts=True)
     group_sizes = group_ends[groups] - np.where(groups > 0, group_ends[groups - 1], 0)
-    return rows.drop_columns([COUNTED]), np.delete(group_ends, groups[num_riders == group_sizes])
+    return rows.drop_columns([UNCOUNTED]), np.delete(group_ends, groups[num_riders == group_sizes])
 
 
 class _Batcher:

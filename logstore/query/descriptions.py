@@ -42,7 +42,13 @@ def public_name(typed: str) -> str:
 
 
 def table_description(table: str) -> str | None:
-    return next((own["description"] for own, _ in _entries(table) if "description" in own), None)
+    description: str | None = table_entry(table, "description")
+    return description
+
+
+def table_entry(table: str, key: str) -> Any:
+    """What a family says under `[tables.TABLE]`, or None."""
+    return next((own[key] for own, _ in _entries(table) if key in own), None)
 
 
 def unit(column: str, kind: str) -> str | None:

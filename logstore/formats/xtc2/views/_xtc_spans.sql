@@ -9,7 +9,7 @@ own as materialized (
     from files join _xtc_landmarks using (source_id)
     where service between 4 and 7
     union all
-    select source_id, acquisition, folder, stream, 0, 0, 0, null, null, 0 from files  -- what precedes every mark
+    select source_id, acquisition, folder, stream, 0, 0, 0::ubigint, null, null, 0 from files  -- what precedes every mark
 ),
 
 marks as materialized (
@@ -46,7 +46,7 @@ passed as (
 )
 
 select source_id, phase, acquisition, folder, stream, mark, experiment, run, step, step_mark, timestamp,
-    if(mark = own_mark, 0, timestamp)::ubigint as from_timestamp,
+    if(mark = own_mark, 0, timestamp) as from_timestamp,
     lead(timestamp) over (partition by source_id, phase order by mark) as until_timestamp
 from (select *, unnest(range(own_mark, greatest(next_own_mark, own_mark + 1))) as mark from passed)
 join states using (mark)

@@ -1,0 +1,225 @@
+import itertools
+import pickle
+import random
+import threading
+from datetime import datetime
+
+import pyarrow as pa
+import pytest
+
+import logstore
+from logstore import QueryError, UsageError
+from tests.formats.xtc2.writer import SAMPLE, Stream
+
+LOG = "2026-03-04 10:00:{:02},000 INFO [main] org.example.App: {}\n"
+
+
+def write_run(folder, *shots, end=1000):
+    streams = [Stream(f"demo-r0007-s{number:03}-c000").begin().events(some) for number, some in enumerate(shots)]
+    for stream in streams:
+        (stream.end(end) if end else stream).write(folder, big=False)
+    return streams
+
+
+def events_in(batch):
+    return sorted({row["timestamp"] for row in batch.to_pylist() if row["service"] == "L1Accept"})
+
+
+def told(batch, key):
+    return batch.schema.metadata[key.encode()].decode()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_batches_are_the_sorted_table_cut_at_whole_events(store, tmp_path, monkeypatch, seed):
+    rng = random.Random(seed)
+    monkeypatch.setattr("logstore.query.batch_rows._CHUNK_ROWS", rng.choice([1, 2, 7, 50, 1000]))
+    for number in range(4):
+        stream = Stream(f"demo-r0007-s{number:03}-c000").begin()
+        for _ in range(rng.randrange(80)):
+            stream.add(rng.choice(["L1Accept"] * 3 + ["SlowUpdate"]), rng.randrange(5, 70))
+        stream.end(100).write(tmp_path / "run", big=False)
+    store.ingest([tmp_path / "run"])
+    table = store.sql("from xtc_datagrams order by timestamp, source_id, pos").to_arrow_table()
+    events, size = events_in(table), rng.choice([1, 3, 10, 1000])
+    batches = list(store.batches("xtc_datagrams", size=size))
+    assert pa.Table.from_batches(batches).to_pylist() == table.to_pylist()
+    assert [events_in(batch) for batch in batches] == [events[i : i + size] for i in range(0, len(events), size)]
+    assert [int(told(batch, "num_events")) for batch in batches] == [len(events_in(batch)) for batch in batches]
+    bounds = [(int(told(batch, "first_timestamp")), int(told(batch, "last_timestamp"))) for batch in batches]
+    assert bounds == [(batch["timestamp"][0].as_py(), batch["timestamp"][-1].as_py()) for batch in batches]
+    assert all(last < first for (_, last), (first, _) in itertools.pairwise(bounds))
+
+
+@pytest.mark.parametrize(("size", "sizes"), [(30, [30, 30, 30, 10]), (50, [50, 50]), (1000, [100])])
+def test_max_events_is_exact_when_no_stream_is_in_every_event(store, tmp_path, size, sizes):
+    write_run(tmp_path / "run", range(10, 900, 2), range(10, 900, 3))
+    store.ingest([tmp_path / "run"])
+    batches = list(store.batches("xtc_datagrams", size=size, max_events=100))
+    assert [len(events_in(batch)) for batch in batches] == sizes
+    up_to_last = f"select count(*) from xtc_datagrams where timestamp <= {told(batches[-1], 'last_timestamp')}"
+    assert [(sum(map(len, batches)),)] == store.sql(up_to_last).fetchall()
+
+
+def test_transitions_ride_with_the_next_event_and_the_last_ones_with_the_last(store, tmp_path):
+    Stream().begin().events([10]).add("SlowUpdate", 11).events([12]).end(13).write(tmp_path / "run", big=False)
+    store.ingest([tmp_path / "run"])
+    batches = store.batches("xtc_datagrams", size=1)
+    assert [batch["timestamp"].to_pylist() for batch in batches] == [[1, 2, 3, 4, 10], [11, 12, 13, 14, 15]]
+
+
+def test_rows_that_never_count_still_come_in_bounded_batches(store, monkeypatch):
+    monkeypatch.setattr("logstore.query.batch_rows._CHUNK_ROWS", 4)
+    monkeypatch.setattr("logstore.query.batches.MAX_RIDERS", 8)
+    store.ingest([SAMPLE])
+    sizes = [len(batch) for batch in store.batches("xtc_datagrams", where="service <> 'L1Accept' -- transitions")]
+    assert sum(sizes) == 4 * 13
+    assert max(sizes) <= 12
+
+
+@pytest.mark.parametrize("columns", [["path", "damage"], ["timestamp"]])
+def test_columns_narrow_a_batch_and_leave_its_rows_alone(store, columns):
+    store.ingest([SAMPLE])
+    whole = store.batches("xtc_datagrams", size=5, with_bytes=True)
+    narrow = store.batches("xtc_datagrams", size=5, with_bytes=True, columns=columns)
+    for some, every in zip(narrow, whole, strict=True):
+        assert some.equals(every.select([*columns, "record"]), check_metadata=True)
+
+
+def test_a_batch_pickles_without_its_neighbours(store, tmp_path):
+    write_run(tmp_path / "run", range(10, 5010), end=6000)
+    store.ingest([tmp_path / "run"])
+    batch = list(store.batches("xtc_datagrams", size=10))[7]
+    assert pickle.loads(pickle.dumps(batch)).equals(batch, check_metadata=True)
+    assert len(pickle.dumps(batch)) < 10_000
+
+
+def test_the_store_can_be_queried_and_written_inside_the_loop(store, tmp_path):
+    store.ingest([SAMPLE])
+    write_run(tmp_path / "run", [10])
+    counts = []
+    for _ in store.batches("xtc_events", size=5):
+        counts += store.sql("select count(*) from xtc_events").fetchall()[0]
+        store.ingest([tmp_path / "run"])
+    assert counts == [12, 13, 13]
+
+
+@pytest.mark.parametrize("table", ["xtc_datagrams", "xtc_values"])
+def test_datagrams_come_with_their_stored_bytes(store, table):
+    store.ingest([SAMPLE], block_bytes=200)
+    rows = pa.Table.from_batches(list(store.batches(table, size=5, with_bytes=True))).to_pylist()
+    assert [(len(rows),)] == store.sql(f"select count(*) from {table}").fetchall()
+    for row in rows:
+        with open(row["path"], "rb") as file:
+            data = file.read()[row["pos"] :]
+        assert row["record"] == data[: 12 + int.from_bytes(data[20:24], "little")]
+
+
+def test_text_logs_are_merged_by_time_with_their_continuation_lines(store, tmp_path):
+    trace = LOG.format(3, "failed") + "java.io.IOException: full\n\tat a.B.c(B.java:1)\n"
+    (tmp_path / "a.log").write_text(LOG.format(1, "one") + trace + LOG.format(5, "five"))
+    (tmp_path / "b.log").write_text(LOG.format(3, "three") + LOG.format(2, "two"))
+    store.ingest([tmp_path / "a.log", tmp_path / "b.log"])
+    batches = list(store.batches("logs", size=2, with_bytes=True, where="message <> 'five'"))
+    assert [[record.decode() for record in batch["record"].to_pylist()] for batch in batches] == [
+        [LOG.format(1, "one"), LOG.format(2, "two")],
+        [trace, LOG.format(3, "three")],
+    ]
+    assert told(batches[0], "last_timestamp") == "2026-03-04 10:00:02"
+
+
+def test_rows_without_a_time_come_last_each_an_event(store):
+    store.ingest([SAMPLE])
+    store.register("mine", pa.table({"seen": [None, datetime(2026, 1, 1), None, None], "n": [1, 1, 1, 1]}))
+    batches = list(store.batches("mine", size=2))
+    assert [batch["seen"].to_pylist() for batch in batches] == [[datetime(2026, 1, 1), None], [None, None]]
+    assert [told(batch, "last_timestamp") for batch in batches] == ["2026-01-01 00:00:00", ""]
+
+
+def test_no_rows_make_no_batches(store):
+    store.ingest([SAMPLE])
+    assert list(store.batches("logs")) == list(store.batches("xtc_datagrams", where="false")) == []
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "error", "message"),
+    [
+        ("xtc_events", {"size": 0}, UsageError, "size must be"),
+        ("xtc_events", {"max_events": 1.5}, UsageError, "max_events must be"),
+        ("xtc_events", {"timeout": -1}, UsageError, "timeout must be"),
+        ("xtc_events", {"with_bytes": True}, UsageError, "single records"),
+        ("xtc_events", {"follow": True}, UsageError, "single records"),
+        ("xtc_events", {"columns": ["runs"]}, UsageError, "no column runs. Did you mean run"),
+        ("rejects", {}, UsageError, "no column of times"),
+        ("nothing", {}, QueryError, "nothing"),
+        ("xtc_events", {"where": "colour = 1"}, QueryError, "colour"),
+        ("xtc_events", {"where": "true) or (true"}, QueryError, "syntax"),
+    ],
+)
+def test_a_wrong_call_fails_at_once(store, table, options, error, message):
+    store.ingest([SAMPLE])
+    with pytest.raises(error, match=message):
+        store.batches(table, **options)
+
+
+def test_a_condition_that_fails_on_a_row_is_a_query_error(store):
+    store.ingest([SAMPLE])
+    with pytest.raises(QueryError, match="convert"):
+        list(store.batches("xtc_datagrams", where="path::int = pos"))
+
+
+class TestFollow:
+    def test_it_releases_only_up_to_the_slowest_stream_and_says_what_it_held_back(self, store, tmp_path):
+        write_run(tmp_path / "run", range(10, 20), [10, 14], end=None)
+        store.ingest([tmp_path / "run"])
+        with pytest.warns(UserWarning, match=r"s001-c000.smd.xtc2 is unfinished .* 5 later rows"):
+            batches = list(store.batches("xtc_datagrams", size=2, follow=True, timeout=0.1))
+        assert [events_in(batch) for batch in batches] == [[10, 11], [12, 13], [14]]
+
+    def test_it_goes_on_as_streams_grow_and_ends_with_their_runs(self, store, tmp_path):
+        run = tmp_path / "run"
+        fast, slow = write_run(run, range(10, 16), [10, 12], end=None)
+        store.ingest([run])
+        batches = store.batches("xtc_datagrams", size=2, follow=True, timeout=600)
+        got = [next(batches)]
+        slow.events([14, 16]).write(run, big=False)
+        store.ingest([run])
+        got.append(next(batches))
+        fast.events([16, 5]).end(20).write(run, big=False)
+        slow.end(20).write(run, big=False)
+        with logstore.open(store.path) as writer:
+            ingesting = threading.Timer(0.3, writer.ingest, [run])
+            ingesting.start()
+            got += batches
+            ingesting.join()
+        assert [events_in(batch) for batch in got] == [[10, 11], [12, 13], [5, 14], [15, 16]]
+        delivered = sorted((row["source_id"], row["pos"]) for batch in got for row in batch.to_pylist())
+        assert delivered == store.sql("select source_id, pos from xtc_datagrams order by all").fetchall()
+
+    def test_a_finished_stream_holds_nothing_back(self, store, tmp_path):
+        early, _ = write_run(tmp_path / "run", [10], [10, 30, 31], end=None)
+        early.end(11).write(tmp_path / "run", big=False)
+        store.ingest([tmp_path / "run"])
+        assert [events_in(batch) for batch in store.batches("xtc_datagrams", follow=True, timeout=0)] == [[10, 30, 31]]
+
+    @pytest.mark.parametrize("kept_bytes", [100, None])
+    def test_a_stream_that_has_no_wanted_row_yet_is_waited_for(self, store, tmp_path, kept_bytes):
+        _, slow = write_run(tmp_path / "run", [10, 11], [], end=None)
+        slow.write(tmp_path / "run", big=False).write_bytes(slow.smd[:kept_bytes])
+        store.ingest([tmp_path / "run"])
+        with pytest.warns(UserWarning, match="2 later rows"):
+            assert list(store.batches("xtc_datagrams", where="service = 'L1Accept'", follow=True, timeout=0)) == []
+
+    def test_neither_another_run_nor_a_full_chunk_is_waited_for(self, store, tmp_path):
+        write_run(tmp_path / "runs" / "aborted", [5], end=None)
+        Stream().begin().events([10]).switch(11, "more.xtc2").events([12]).end(13).write(tmp_path / "runs" / "wanted")
+        store.ingest([tmp_path / "runs"])
+        batches = store.batches("xtc_datagrams", where="path like '%/wanted/%'", follow=True, timeout=600)
+        assert [events_in(batch) for batch in batches] == [[10, 12]]
+
+    def test_text_logs_are_followed_up_to_the_slowest(self, store, tmp_path):
+        for name, seconds in (("a.log", (1, 3, 5)), ("b.log", (2, 3))):
+            (tmp_path / name).write_text("".join(LOG.format(second, name) for second in seconds))
+        store.ingest([tmp_path / "a.log", tmp_path / "b.log"])
+        with pytest.warns(UserWarning, match=r"b\.log is unfinished"):
+            batches = list(store.batches("logs", size=1, follow=True, timeout=0))
+        assert [[ts.second for ts in batch["ts"].to_pylist()] for batch in batches] == [[1], [2], [3, 3]]
