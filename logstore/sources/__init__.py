@@ -1,0 +1,1 @@
+"""Finding files, reading them wherever they lie, and decoding them."""

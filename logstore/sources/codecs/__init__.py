@@ -1,0 +1,59 @@
+"""Turns a file's bytes into a log's bytes, from any point at which an earlier reading stopped."""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from logstore.model import Frame
+from logstore.sources.codecs import utf16
+from logstore.sources.codecs.pieces import Chunk, gather, peek
+from logstore.sources.codecs.table import HEAD_BYTES, Codec, identify
+
+__all__ = ["Chunk", "decode", "is_plain"]
+
+_FILE_START = Frame()
+
+
+def decode(raw: BinaryIO, name: str, start: Frame = _FILE_START, chunk_bytes: int = 1 << 20) -> Iterator[Chunk]:
+    """The decoded bytes from `start.pos` on, in chunks of about `chunk_bytes`, none of them empty.
+
+    All that can be decoded is yielded before `CutShortError` or `InputError` is raised. What a file gives when it is
+    cut at any byte is a prefix of what the whole file gives. The caller may move `raw` between chunks.
+    """
+    head = _read_head(raw)
+    if codec := identify(head, name):
+        yield from _decompress(raw, codec, start, chunk_bytes)
+    elif encoding := utf16.detect(head):
+        pieces = ((chunk.data, chunk.frame.offset) for chunk in _read_plain(raw, start.offset, chunk_bytes))
+        yield from gather(utf16.transcode(pieces, encoding, start.offset == 0), start, chunk_bytes)
+    else:
+        yield from _read_plain(raw, start.offset, chunk_bytes)
+
+
+def is_plain(raw: BinaryIO, name: str) -> bool:
+    """Whether the decoded bytes are the file's own, so that it can be read from any offset."""
+    head = _read_head(raw)
+    return identify(head, name) is None and utf16.detect(head) is None
+
+
+def _read_head(raw: BinaryIO) -> bytes:
+    raw.seek(0)
+    return raw.read(HEAD_BYTES)
+
+
+def _read_plain(raw: BinaryIO, offset: int, chunk_bytes: int) -> Iterator[Chunk]:
+    while True:
+        raw.seek(offset)
+        data = raw.read(chunk_bytes)
+        if not data:
+            return
+        yield Chunk(data, Frame(offset, offset))
+        offset += len(data)
+
+
+def _decompress(raw: BinaryIO, codec: Codec, start: Frame, chunk_bytes: int) -> Iterator[Chunk]:
+    head, pieces = peek(codec.read(raw, 0), HEAD_BYTES)
+    if start.offset:
+        pieces = codec.read(raw, start.offset)
+    if encoding := utf16.detect(head):
+        pieces = utf16.transcode(pieces, encoding, start.offset == 0)
+    return gather(pieces, start, chunk_bytes)

@@ -1,0 +1,105 @@
+"""What the codecs share: each yields pieces of any size, and these are gathered into chunks."""
+
+import io
+from collections.abc import Iterator
+from typing import Any, BinaryIO, NamedTuple
+
+from logstore.errors import CutShortError, InputError
+from logstore.model import Frame
+
+# Decoded bytes, perhaps none, and the file offset from which decoding would start with them, if there is one.
+Piece = tuple[bytes, int | None]
+
+
+class Chunk(NamedTuple):
+    data: bytes
+    frame: Frame  # the latest point at or before the start of `data` from which decoding can restart
+
+
+def gather(pieces: Iterator[Piece], start: Frame, chunk_bytes: int) -> Iterator[Chunk]:
+    """Joins small pieces and splits big ones. An error comes after all the bytes that preceded it."""
+    held: list[bytes] = []
+    frame = start
+    restart_offset, restart_pos = start.offset, start.pos
+    pos = chunk_pos = start.pos
+    try:
+        for data, offset in pieces:
+            if offset is not None:
+                restart_offset, restart_pos = offset, pos
+            if not data:
+                continue
+            if not held:
+                frame = Frame(restart_offset, restart_pos)
+            held.append(data)
+            pos += len(data)
+            if pos - chunk_pos >= chunk_bytes:
+                yield from _split(b"".join(held), frame, chunk_bytes, Frame(restart_offset, restart_pos))
+                held.clear()
+                chunk_pos = pos
+    except InputError:
+        if held:
+            yield Chunk(b"".join(held), frame)
+        raise
+    if held:
+        yield Chunk(b"".join(held), frame)
+
+
+def _split(data: bytes, frame: Frame, chunk_bytes: int, later_frame: Frame) -> Iterator[Chunk]:
+    if len(data) <= 2 * chunk_bytes:
+        yield Chunk(data, frame)
+        return
+    for at in range(0, len(data), chunk_bytes):
+        yield Chunk(data[at : at + chunk_bytes], later_frame if at else frame)
+
+
+def peek(pieces: Iterator[Piece], size: int) -> tuple[bytes, Iterator[Piece]]:
+    """Up to `size` first bytes, and the pieces as they were, with any error in its place."""
+    taken: list[Piece] = []
+    head = b""
+    failure = None
+    try:
+        for piece in pieces:
+            if piece[0]:
+                taken.append(piece)
+                head += piece[0][:size]
+            if len(head) >= size:
+                break
+    except InputError as error:
+        failure = error
+
+    def replay() -> Iterator[Piece]:
+        yield from taken
+        if failure:
+            raise failure
+        yield from pieces
+
+    return head[:size], replay()
+
+
+def cut_short(codec: str, offset: int) -> CutShortError:
+    return CutShortError(f"the {codec} data ends in the middle of what starts at byte {offset:,}")
+
+
+def corrupt(codec: str, offset: int, cause: object) -> InputError:
+    return InputError(f"corrupt {codec} data at byte {offset:,}: {cause}")
+
+
+def buffered(raw: BinaryIO, offset: int) -> BinaryIO:
+    """A reader from `offset` on, short only at the end, that keeps its own place and never closes `raw`."""
+    return io.BufferedReader(_Borrowed(raw, offset), 1 << 16)
+
+
+class _Borrowed(io.RawIOBase):
+    def __init__(self, raw: BinaryIO, offset: int) -> None:
+        self._raw = raw
+        self._offset = offset
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._raw.seek(self._offset)
+        data = self._raw.read(len(buffer))
+        buffer[: len(data)] = data
+        self._offset += len(data)
+        return len(data)

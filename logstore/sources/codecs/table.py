@@ -1,0 +1,46 @@
+"""The compressed forms that logstore reads, and how a file's first bytes tell them."""
+
+from collections.abc import Callable, Iterator
+from typing import BinaryIO, NamedTuple
+
+from logstore.sources.codecs import spark, streams, zstd
+from logstore.sources.codecs.pieces import Piece
+
+HEAD_BYTES = 32
+
+
+class Codec(NamedTuple):
+    magics: tuple[bytes, ...]
+    suffixes: tuple[str, ...]
+    read: Callable[[BinaryIO, int], Iterator[Piece]]  # from a file offset that it gave in an earlier piece, or 0
+
+
+# "BZh9" could start a line of text, so the mark of the first block, or of an empty stream's end, is part of the magic.
+_BZIP2_MAGICS = tuple(b"BZh%d%s" % (level, mark) for level in range(1, 10) for mark in (b"1AY&SY", b"\x17rE8P\x90"))
+
+CODECS = (
+    Codec((streams.GZIP_MAGIC,), ("gz", "gzip"), streams.read_gzip),
+    Codec((zstd.MAGIC, *zstd.SKIPPABLE_MAGICS), ("zst", "zstd"), zstd.read),
+    Codec((spark.LZ4_MAGIC,), ("lz4",), spark.read_lz4),
+    Codec(spark.LZF_MAGICS, ("lzf",), spark.read_lzf),
+    Codec((spark.SNAPPY_MAGIC,), ("snappy",), spark.read_snappy),
+    Codec(_BZIP2_MAGICS, ("bz2",), streams.read_bzip2),
+    Codec((streams.XZ_MAGIC,), ("xz",), streams.read_xz),
+    Codec((streams.LZ4_FRAME_MAGIC,), ("lz4",), streams.read_lz4_frames),
+)
+_LONGEST_MAGIC = max(len(magic) for codec in CODECS for magic in codec.magics)
+
+
+def identify(head: bytes, name: str) -> Codec | None:
+    """The codec of a file that starts with `head`. Its name counts only for a cut magic that could be text."""
+    for codec in CODECS:
+        if head.startswith(codec.magics):
+            return codec
+    if 0 < len(head) < _LONGEST_MAGIC:
+        could_be_text = head.isascii() and head.decode().isprintable()
+        suffixes = name.rpartition("/")[2].lower().split(".")[1:]  # `.lz4.inprogress` has two
+        for codec in CODECS:
+            named = any(suffix in codec.suffixes for suffix in suffixes)
+            if (named or not could_be_text) and any(magic.startswith(head) for magic in codec.magics):
+                return codec
+    return None

@@ -1,0 +1,54 @@
+"""Files of this machine."""
+
+import io
+import os
+import stat
+from typing import Any, BinaryIO
+
+from logstore.errors import InputError
+from logstore.model import File
+
+
+def cause(error: OSError) -> str:
+    return error.strerror or str(error)
+
+
+def stat_path(path: str) -> File | None:
+    """Raises `NotADirectoryError` if the path leads through a file, which may be a zip."""
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        return None
+    except NotADirectoryError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot look at the file: {cause(error)}") from None
+    return File(path, status.st_size, status.st_mtime_ns, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+
+
+def open_path(path: str) -> BinaryIO:
+    try:
+        # Without O_NONBLOCK, a FIFO that took the file's place would hang the open.
+        reader = _Reader(path, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))
+    except (FileNotFoundError, NotADirectoryError):
+        raise
+    except OSError as error:
+        raise InputError(f"cannot open the file: {cause(error)}") from None
+    if not stat.S_ISREG(os.fstat(reader.fileno()).st_mode):
+        reader.close()
+        raise InputError("cannot open the file: it is not a regular file")
+    return reader
+
+
+class _Reader(io.FileIO):
+    def read(self, size: int | None = -1, /) -> bytes:
+        try:
+            return super().read(size)
+        except OSError as error:
+            raise InputError(f"cannot read the file: {cause(error)}") from None
+
+    def readinto(self, buffer: Any, /) -> int:
+        try:
+            return super().readinto(buffer) or 0
+        except OSError as error:
+            raise InputError(f"cannot read the file: {cause(error)}") from None
