@@ -18,7 +18,8 @@ def read_common_layout(lines: Lines) -> tuple[Mask, dict[str, tuple[Ints, Ints]]
     spaces, quotes = Bits.where(lines.buffer, b" ", b'"')
 
     def following(bits: Bits, places: Ints) -> Ints:
-        return np.minimum(bits.first_from(places), ends)
+        found: Ints = np.minimum(bits.first_from(places), ends)
+        return found
 
     def holds(places: Ints, text: bytes) -> Mask:
         """Whether `text` stands at `places`, a `0` in it being any digit."""

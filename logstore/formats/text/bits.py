@@ -1,7 +1,8 @@
 """Sets of offsets as bitmaps, which NumPy works through 64 offsets at a time."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 import re2
@@ -39,7 +40,8 @@ class Bits:
         occupied = (packed != 0).nonzero()[0]
         values = packed.take(occupied)
         if not (values & (values - 1)).any():
-            return 8 * occupied + np.bitwise_count(values - 1)
+            lone: Ints = 8 * occupied + np.bitwise_count(values - 1)
+            return lone
         found = np.unpackbits(values, bitorder="little").view(bool).nonzero()[0]
         offsets: Ints = occupied.take(found >> 3)
         offsets <<= 3
@@ -65,7 +67,7 @@ class Bits:
     def _first_after_word(self) -> Ints:
         occupied = self.words != 0
         filled = occupied.nonzero()[0]
-        firsts = np.append(64 * filled + _trailing_zeros(self.words.take(filled)), 64 * len(self.words))
+        firsts: Ints = np.append(64 * filled + _trailing_zeros(self.words.take(filled)), 64 * len(self.words))
         return firsts.take(occupied.cumsum())
 
 
@@ -76,14 +78,14 @@ def positions(buffer: Bytes, needle: bytes) -> Ints:
 def containing(texts: Strings, needle: bytes) -> Ints:
     """The rows that hold `needle`. This costs a small part of a pass with Arrow, above all where there are none."""
     buffer, offsets = parts(texts)
-    if not re2.compile(re2.escape(needle)).search(buffer.data):
+    if not _searcher(needle).search(buffer.data):
         return np.empty(0, np.int64)
     found = positions(buffer, needle[:3])
     for shift, byte in enumerate(needle[3:], 3):
         found = found[buffer.take(found + shift, mode="clip") == byte]
     rows: Ints = offsets.searchsorted(found, "right") - 1
     rows = rows[found + len(needle) <= offsets[rows + 1]]
-    return rows[np.diff(rows, prepend=-1) != 0]
+    return rows.compress(np.diff(rows, prepend=-1) != 0)
 
 
 def without_escaped(quotes: Bits, data: bytes) -> Bits:
@@ -97,6 +99,11 @@ def without_escaped(quotes: Bits, data: bytes) -> Bits:
     words = quotes.words.copy()
     np.bitwise_and.at(words, escaped >> 6, ~(np.uint64(1) << (escaped & 63).view(np.uint64)))
     return Bits(words)
+
+
+@cache
+def _searcher(needle: bytes) -> Any:
+    return re2.compile(re2.escape(needle))
 
 
 def _trailing_zeros(words: Ints) -> Ints:

@@ -13,6 +13,8 @@ Bytes: TypeAlias = NDArray[np.uint8]
 Strings: TypeAlias = Any  # a `pa.StringArray`
 
 pc: Any = pyarrow.compute  # its stubs lack the newer kernels
+_wrap: Any = pa.py_buffer  # and know nothing of NumPy's buffers
+_from_buffers: Any = pa.Array.from_buffers
 
 CHUNK = 1 << 18  # temporaries of this size stay in the CPU's cache and cost no page faults
 
@@ -37,8 +39,8 @@ def windows(buffer: Bytes, places: Ints, size: int) -> Bytes:
 
 def strings(data: Any, offsets: Ints, valid: Mask | None = None) -> Strings:
     """`data` as consecutive strings, without copying it."""
-    buffers = [_bitmap(valid), pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(data)]
-    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)  # type: ignore[arg-type]
+    buffers = [_bitmap(valid), _wrap(offsets.astype(np.int32, copy=False)), _wrap(data)]
+    return _from_buffers(pa.string(), len(offsets) - 1, buffers)
 
 
 def slices(data: Any, starts: Ints, ends: Ints, valid: Mask | None = None) -> Strings:
@@ -58,13 +60,13 @@ def parts(texts: Strings) -> tuple[Bytes, Ints]:
 
 def column(values: NDArray[Any], valid: Mask | None = None) -> Any:
     """Numbers as an Arrow array, null where they are not `valid`."""
-    buffers = [_bitmap(valid), pa.py_buffer(np.ascontiguousarray(values))]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)  # type: ignore[arg-type]
+    buffers = [_bitmap(valid), _wrap(np.ascontiguousarray(values))]
+    return _from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
 def flags(mask: Mask) -> Any:
-    bits = pa.py_buffer(np.packbits(mask, bitorder="little"))
-    return pa.Array.from_buffers(pa.bool_(), len(mask), [None, bits])  # type: ignore[list-item]
+    bits = _wrap(np.packbits(mask, bitorder="little"))
+    return _from_buffers(pa.bool_(), len(mask), [None, bits])
 
 
 def to_mask(booleans: Any) -> Mask:
@@ -105,4 +107,4 @@ def integers(texts: Strings) -> Any:
 
 
 def _bitmap(valid: Mask | None) -> Any:
-    return None if valid is None or valid.all() else pa.py_buffer(np.packbits(valid, bitorder="little"))
+    return None if valid is None or valid.all() else _wrap(np.packbits(valid, bitorder="little"))

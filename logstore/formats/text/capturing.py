@@ -1,16 +1,18 @@
 """Where the groups of one pattern lie in each of many texts."""
 
 import re
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
+import re2
 
 from logstore.formats.text.buffers import Ints, Mask, Strings, column, parts, pc, shapes, slices, to_mask
-from logstore.formats.text.definition import group_names
+from logstore.formats.text.definition import group_names, re2_options
 
 TO_THE_END = np.iinfo(np.int32).max
 
-_FEWEST_WORTH_A_SHORTCUT = 400
+_FEW = 100
 _NOT_CHARACTERS = re.compile(r"\\[^xpP\d]|(?<![\\x])\{\d+(?:,\d*)?\}|\(\?P<\w+>")
 
 
@@ -40,7 +42,9 @@ def capture_by_shape(texts: Strings, regex: str) -> Captures:
     That holds for a pattern that tells no digit from another.
     """
     names = group_names(regex)
-    if len(texts) < _FEWEST_WORTH_A_SHORTCUT or not names or re.search(r"\d", _NOT_CHARACTERS.sub("", regex)):
+    if len(texts) <= _FEW:
+        return _capture_few(texts, regex)
+    if not names or re.search(r"\d", _NOT_CHARACTERS.sub("", regex)):
         return capture(texts, regex)
     if "message" in names:
         return _capture_distinct(texts, regex)
@@ -59,9 +63,26 @@ def capture_by_shape(texts: Strings, regex: str) -> Captures:
     return Captures(matched, spans)
 
 
+def _capture_few(texts: Strings, regex: str) -> Captures:
+    """Arrow compiles a pattern anew for each call, which takes longer than a few matches do."""
+    compiled, names = _compiled(regex), group_names(regex)
+    found = [compiled.match(text) for text in texts.cast("binary").to_pylist()]
+    table = np.array([[*map(match.span, range(len(names) + 1))] for match in found if match], np.int32)
+    whole, *groups = table.reshape(-1, len(names) + 1, 2).transpose(1, 2, 0).clip(0)
+    rest = {"message": np.array([whole[1], np.full_like(whole[1], TO_THE_END)])} if names else {}
+    return Captures(
+        np.array([match is not None for match in found], bool), rest | dict(zip(names, groups, strict=True))
+    )
+
+
+@lru_cache(maxsize=256)
+def _compiled(regex: str) -> Any:
+    return re2.compile(regex.encode(), re2_options())
+
+
 def _capture_distinct(texts: Strings, regex: str) -> Captures:
     distinct, which = shapes(texts)
-    found = capture(distinct, regex)
+    found = (capture if len(distinct) > _FEW else _capture_few)(distinct, regex)
     matched = found.matched[which]
     index = (found.matched.cumsum() - 1)[which[matched]]
     return Captures(matched, {name: span[:, index] for name, span in found.spans.items()})

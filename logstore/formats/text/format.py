@@ -15,7 +15,7 @@ from logstore.formats.text.definition import Definition, Kind, built_in, lineage
 from logstore.formats.text.json_lines import find_objects, read_objects
 from logstore.formats.text.json_text import objects
 from logstore.formats.text.levels import Levels, levels_in_messages, levels_of_priorities
-from logstore.formats.text.lines import Lines, line_encoding
+from logstore.formats.text.lines import Lines
 from logstore.formats.text.logfmt import read_pairs
 from logstore.formats.text.matching import Groups, Matcher
 from logstore.formats.text.members import KeyReader, Rows
@@ -31,7 +31,7 @@ _FIRST_LOOK_BACK = 4096
 class TextFormat(Format, ABC):
     def __init__(self, definition: Definition, settings: Settings) -> None:
         self._definition = definition
-        self._encoding = line_encoding(settings.encoding)
+        self._encoding = settings.encoding
         time_formats = [form for member in lineage(definition) for form in member.time_formats]
         self._clock = Clock(time_formats, definition.date_order, settings.tz)
         self._levels = Levels(definition.levels)
@@ -67,7 +67,8 @@ class TextFormat(Format, ABC):
 
     @cached_property
     def _key_reader(self) -> KeyReader:
-        return KeyReader(built_in("json").keys | self._definition.keys, self._clock, self._levels)
+        keys = built_in("json").keys | self._definition.keys
+        return KeyReader(keys, self._definition.syntax == "json", self._clock, self._levels)
 
     def _with_levels_in_messages(self, rows: Rows) -> Rows:
         if not self._definition.level_in_message or "message" not in rows.texts:
@@ -137,7 +138,8 @@ class PatternFormat(TextFormat):
         kinds = self._matcher.kinds.take(numbers)
         heads, tails = records.group(lines, kinds, self._definition.multiline)
         own = self._own.take(numbers[heads])
-        tables, times = {}, Times.unknown(len(heads))
+        tables: dict[str, pa.Table] = {}
+        times = Times.unknown(len(heads))
         logged: Ints | slice = slice(None)
         if self._definition.table == "http_requests" and own.any():
             requests, logged = heads[own], np.flatnonzero(~own)

@@ -111,13 +111,12 @@ def _members(objects: Objects) -> tuple[Members, Ints, Ints]:
     if (empty := keys == after).any():
         before, after, rows, keys = before[~empty], after[~empty], rows[~empty], keys[~empty]
     keys += 1
-    key_ends = quotes.first_from(keys)
 
-    def locate(chosen: Ints) -> tuple[Ints, Ints]:
-        colons = _skip_space(buffer, key_ends.take(chosen) + 1, 1)
+    def locate(chosen: Ints, key_ends: Ints) -> tuple[Ints, Ints]:
+        colons = _skip_space(buffer, key_ends + 1, 1)
         return _skip_space(buffer, colons + 1, 1), _skip_space(buffer, after.take(chosen) - 1, -1) + 1
 
-    return Members(buffer, rows, keys, key_ends, locate, typed=True), before, after
+    return Members(buffer, rows, keys, lambda chosen: quotes.first_from(keys[chosen]), locate), before, after
 
 
 def _is_punctuation(chunk: Bytes) -> Mask:

@@ -30,7 +30,7 @@ class Levels:
     def read(self, texts: Strings) -> Ints:
         encoded = texts.dictionary_encode(null_encoding="encode")
         words = pc.utf8_lower(pc.ascii_trim_whitespace(encoded.dictionary))
-        numbers = self._numbers[pc.index_in(words, self._words).fill_null(-1).to_numpy()]
+        numbers: Ints = self._numbers[pc.index_in(words, self._words).fill_null(-1).to_numpy()]
         return numbers.take(encoded.indices.to_numpy())
 
 

@@ -2,12 +2,11 @@
 
 import codecs
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from logstore.errors import UsageError
 from logstore.formats.text.bits import Bits, positions
 from logstore.formats.text.buffers import Bytes, Ints, Mask, Strings, as_bytes, pc, slices, strings, to_mask
 from logstore.model import Block
@@ -51,7 +50,7 @@ class Lines:
 
     @cached_property
     def initials(self) -> Ints:
-        return self.buffer[self.starts[:-1]]
+        return self.buffer.take(self.starts[:-1])
 
     @cached_property
     def blank(self) -> Mask:
@@ -81,20 +80,6 @@ class Lines:
 def clean(data: bytes, encoding: str) -> bytes:
     """`data` as UTF-8, without byte order marks, carriage returns, colour codes or NULs that lead a line."""
     return _without_noise(data if _is_utf8(data, encoding) else _decode(data, encoding)[0])
-
-
-@cache
-def line_encoding(name: str) -> str:
-    """The codec for the stored bytes of a source in the encoding `name`."""
-    try:
-        codec = codecs.lookup(name).name
-        if codec.startswith(("utf-8", "utf-16")):  # UTF-16 was turned into UTF-8 on the way in
-            return "utf-8"
-        if b"az 09:\n".decode(codec, "replace") == "az 09:\n":
-            return codec
-    except (LookupError, UnicodeError):
-        raise UsageError(f"There is no text encoding {name!r}. Try utf-8, cp1252 or latin-1.") from None
-    raise UsageError(f"Logs in {name} cannot be read, since it does not extend ASCII. Convert them with iconv.")
 
 
 def _line_feeds(buffer: Bytes) -> tuple[Ints, bool]:

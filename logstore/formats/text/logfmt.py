@@ -14,7 +14,7 @@ def read_pairs(texts: Strings, reader: KeyReader, mtimes: Ints) -> Rows:
     members = _members(texts)
     rows, left = reader.read(members, mtimes)
     if len(rest := np.flatnonzero(left)):
-        keys, values = escape(members.keys(rest)), escape(members.values(rest)[0])
+        keys, values = escape(members.keys(rest)), escape(members.values(rest, members.key_ends(rest))[0])
         pairs = pc.binary_join_element_wise('"', keys, '":"', values, '"', "")
         counts = np.bincount(members.rows[rest], minlength=len(texts))
         offsets = column(np.append(0, counts.cumsum()).astype(np.int32))
@@ -37,4 +37,4 @@ def _members(texts: Strings) -> Members:
     signs = np.append(positions(buffer, b"="), len(data))
     key_ends = np.minimum(signs[signs.searchsorted(starts)], ends)
     values = np.minimum(key_ends + 1, ends)
-    return Members(buffer, rows, starts, key_ends, lambda chosen: (values[chosen], ends[chosen]), typed=False)
+    return Members(buffer, rows, starts, key_ends.take, lambda chosen, _: (values[chosen], ends[chosen]))

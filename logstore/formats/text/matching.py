@@ -37,7 +37,7 @@ class Matcher:
         names = dict.fromkeys(["message", *(name for p in self.patterns for name in group_names(p.regex))])
         self.groups = {name: 1 + 2 * number for number, name in enumerate(names)}  # the row of each one's start
         self._built_in = is_built_in(definition)
-        # Arrow compiles a pattern anew for each call, which takes longer than finding out that it is not needed.
+        # With all that they include, built-in formats have dozens of patterns, of which a block needs few.
         self._scanner = LineScanner([p.regex for p in self.patterns]) if self._built_in and self.patterns else None
         ends_alike = (p.kind == Kind.RECORD and p.owner.header_end == definition.header_end for p in self.patterns)
         self._ends_alike = np.array([False, *ends_alike])

@@ -13,25 +13,24 @@ from logstore.formats.text.levels import Levels
 from logstore.formats.text.times import Clock, Times
 
 _WORD = 8
-_LEADING_BYTES = np.array([256**size - 1 for size in range(_WORD + 1)], np.uint64)
+_EACH_BYTE = np.uint64(0x0101010101010101)
 
 
 class Members(NamedTuple):
-    """Keys with their values, in the order in which they lie in `buffer`."""
+    """Keys with their values, in the order in which they lie in `buffer`. Most are never looked at closely."""
 
     buffer: Bytes
     rows: Ints  # the record that each belongs to
     key_starts: Ints
-    key_ends: Ints
-    locate: Callable[[Ints], tuple[Ints, Ints]]  # where the values of some members start and end, with their quotes
-    typed: bool  # as in JSON, a bare value may be null, an object or an array
+    key_ends: Callable[[Ints], Ints]  # of the chosen members
+    locate: Callable[[Ints, Ints], tuple[Ints, Ints]]  # their values with any quotes, given also where their keys end
 
     def keys(self, chosen: Ints) -> Strings:
-        return slices(self.buffer, self.key_starts[chosen], self.key_ends[chosen])
+        return slices(self.buffer, self.key_starts[chosen], self.key_ends(chosen))
 
-    def values(self, chosen: Ints) -> tuple[Strings, Bytes]:
+    def values(self, chosen: Ints, key_ends: Ints) -> tuple[Strings, Bytes]:
         """The values as text, and the byte that each begins with as it is written."""
-        starts, ends = self.locate(chosen)
+        starts, ends = self.locate(chosen, key_ends)
         initials = self.buffer.take(starts)
         quoted = (initials == ord('"')) & (ends - starts > 1)
         return unescape(slices(self.buffer, starts + quoted, ends - quoted), quoted), initials
@@ -48,12 +47,14 @@ class Rows(NamedTuple):
 class KeyReader:
     """Of the keys for a column, a record's earliest in the definition counts, provided that its value can be read."""
 
-    def __init__(self, keys: Mapping[Role, Sequence[str]], clock: Clock, levels: Levels) -> None:
-        self._clock, self._levels = clock, levels
+    def __init__(self, keys: Mapping[Role, Sequence[str]], is_json: bool, clock: Clock, levels: Levels) -> None:
+        self._clock, self._levels, self._is_json = clock, levels, is_json
         self._roles = list(keys)
-        self._keys = pa.array([key.lower() for role in keys for key in keys[role]], pa.string())
+        self._after_key = b'"' if is_json else b"="
+        spelled = [key.encode().lower() for role in keys for key in keys[role]]
+        self._keys, self._sizes = pa.array(spelled, pa.string()), np.array([*map(len, spelled), 0])
+        self._beginnings = pa.array([(key + self._after_key)[:_WORD] for key in spelled], pa.binary())
         self._role_of_key = np.array([number for number, role in enumerate(keys) for _ in keys[role]] + [-1], np.int8)
-        self._beginnings = pc.binary_slice(self._keys.cast(pa.binary()), 0, _WORD)
 
     def read(self, members: Members, mtimes: Ints) -> tuple[Rows, Mask]:
         """The columns of as many records as there are `mtimes`, and the members that went into none of them."""
@@ -78,7 +79,7 @@ class KeyReader:
         for number, role in enumerate(self._roles):
             if not len(found := np.flatnonzero(roles == number)):
                 continue
-            values, initials = members.values(found)
+            values, initials = members.values(found, members.key_starts[found] + self._sizes[ranks[found]])
             if role == "time":
                 times = self._clock.read(values, mtimes.take(members.rows.take(found)))
                 index, owners = best(found, times.valid)
@@ -88,7 +89,7 @@ class KeyReader:
                 index, owners = best(found, levels > 0)
                 rows.levels[owners] = levels[index]
             else:
-                unfit = b"" if not members.typed else b"n" if role == "message" else b"n{["
+                unfit = b"" if not self._is_json else b"n" if role == "message" else b"n{["
                 index, owners = best(found, ~np.isin(initials, list(unfit), kind="sort"))
                 values = values if isinstance(index, slice) else values.take(column(index))
                 rows.texts[role] = values if isinstance(owners, slice) else spread(values, owners, size)
@@ -99,19 +100,22 @@ class KeyReader:
 
         Keys are first told apart by their leading bytes, taken as one number, which is all that most keys have.
         """
-        sizes = members.key_ends - members.key_starts
         words = windows(members.buffer, members.key_starts, _WORD).view("<u8").ravel()
-        words &= _LEADING_BYTES.take(sizes, mode="clip")
+        others = words ^ _EACH_BYTE * self._after_key[0]  # a zero byte where the key ends
+        ends = (others - _EACH_BYTE) & ~others & (_EACH_BYTE << 7)  # its lowest bit is the top one of that byte
+        words &= ends ^ (ends - 1)
         encoded = column(words).dictionary_encode()
         spelled = pa.array(encoded.dictionary.to_numpy().view(f"S{_WORD}"), pa.binary())
         lowered = pc.ascii_lower(spelled.view(pa.string())).view(pa.binary())
-        ranks: Ints = _index_in(lowered, self._beginnings).take(encoded.indices.to_numpy())
-        if len(long := np.flatnonzero((sizes >= _WORD) & (ranks >= 0))):
+        known = _index_in(lowered, self._beginnings)
+        ranks: Ints = known.take(encoded.indices.to_numpy())
+        if (self._sizes[known] >= _WORD).any():
+            long = np.flatnonzero((self._sizes >= _WORD).take(ranks))
             keys = members.keys(long).dictionary_encode()
             ranks[long] = _index_in(pc.ascii_lower(keys.dictionary), self._keys).take(keys.indices.to_numpy())
         return ranks
 
 
 def _index_in(values: Strings, known: Strings) -> Ints:
-    found: Ints = pc.index_in(values, known).fill_null(-1).to_numpy()
+    found: Ints = pc.index_in(values, known).fill_null(-1).to_numpy().astype(np.intp)
     return found

@@ -53,7 +53,7 @@ def log_tables(lines: Lines, heads: Ints, rows: Rows, clock: Clock) -> dict[str,
 
 
 def request_table(lines: Lines, heads: Ints, rows: Rows) -> dict[str, pa.Table]:
-    numbers = {name: integers(rows.texts[name]) for name in ("status", "bytes") if name in rows.texts}
+    numbers: dict[str, Any] = {name: integers(rows.texts[name]) for name in ("status", "bytes") if name in rows.texts}
     columns = {"ts": _timestamps(rows.times), **rows.texts, **numbers}
     return {"_http_requests": table("_http_requests", lines, heads, columns)}
 

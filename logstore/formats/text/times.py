@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from logstore.errors import UsageError
 from logstore.formats.text.buffers import Bytes, Ints, Mask, Strings, parts, shapes, windows, zero_digits
 from logstore.formats.text.spellings import BARE_LAYOUTS, DIRECTIVES, MONTHS, TIME_LAYOUTS, ZONE_NAMES
 
@@ -46,7 +45,7 @@ class Clock:
     def __init__(self, formats: Sequence[str], date_order: str, tz: str) -> None:
         self._layouts = (*map(layout_of, formats), *TIME_LAYOUTS, *BARE_LAYOUTS)
         self._date_order = date_order
-        self._zone = _zone(tz)
+        self._zone = None if tz == "UTC" else ZoneInfo(tz)
 
     def read(self, texts: Strings, mtimes: Ints) -> Times:
         """A time without a year gets the latest that puts it no more than a day after its file's mtime."""
@@ -92,8 +91,8 @@ class Clock:
 
     def _offsets(self, local: Ints) -> Ints | int:
         """A local time that happens twice is the first; one that the clocks skip has the offset from before."""
-        if isinstance(self._zone, timezone):
-            return _offset_at(self._zone, 0)
+        if self._zone is None:
+            return 0
         days, which = np.unique(local // _DAY, return_inverse=True)
         edges = np.array([[_offset_at(self._zone, (day + end) * 1440) for end in (0, 1)] for day in days.tolist()])
         offsets: Ints = edges[which, 0]
@@ -151,8 +150,8 @@ class _Fields:
     def offset(self) -> Ints | None:
         if offset := self.text("offset"):
             places = [place for place in self._places("offset") if self._layout.string[place] == "0"]
-            minutes = self._digits(places[:2]) * 60 + self._digits(places[2:])
-            return minutes.astype(np.int64) * (-_MINUTE if "-" in offset else _MINUTE)
+            minutes: Ints = (self._digits(places[:2]) * 60 + self._digits(places[2:])).astype(np.int64)
+            return minutes * (-_MINUTE if "-" in offset else _MINUTE)
         named = ZONE_NAMES.get(self.text("zone").upper())
         return None if named is None else np.array(named * _MINUTE)
 
@@ -162,7 +161,7 @@ class _Fields:
     def _digits(self, places: Sequence[int], width: int | None = None) -> Ints:
         """The number at `places`, cut or filled with zeros on the right to `width` digits."""
         width = width or len(places)
-        value = np.zeros(len(self._characters), np.int32 if width < 10 else np.int64)
+        value: Ints = np.zeros(len(self._characters), np.int32 if width < 10 else np.int64)
         for place in places[:width]:
             value *= 10
             value += self._characters[:, place] & 15
@@ -212,20 +211,7 @@ def _match(shape: bytes, layouts: tuple[str, ...]) -> re.Match[str] | None:
     return next(filter(None, found), None)
 
 
-def _zone(tz: str) -> tzinfo:
-    try:
-        if tz.upper() == "UTC":
-            return timezone(timedelta(0))
-        if tz.startswith(("+", "-")):
-            return timezone(datetime.strptime(tz, "%z").utcoffset() or timedelta(0))
-        return ZoneInfo(tz)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise UsageError(
-            f"There is no time zone {tz!r}. Name one like Europe/Paris, or an offset like +02:00."
-        ) from None
-
-
 @lru_cache(maxsize=8192)
-def _offset_at(zone: tzinfo, local_minute: int) -> int:
+def _offset_at(zone: ZoneInfo, local_minute: int) -> int:
     offset = zone.utcoffset(datetime(1970, 1, 1) + timedelta(minutes=local_minute))
     return offset // timedelta(microseconds=1) if offset else 0

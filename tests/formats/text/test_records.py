@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from logstore.errors import UsageError
 from logstore.formats.text import FORMATS, format, reader, records
 from logstore.formats.text.definition import built_in
 from logstore.model import Block, Settings
@@ -99,12 +98,6 @@ def test_another_encoding_is_honoured(encoding, word):
     data = f"{HEADER}{word}\n{HEADER}b\n".encode(encoding)
     assert read(data, "pos message", encoding=encoding) == [(0, word), (data.index(b"\n") + 1, "b")]
     assert extract(data, encoding=encoding).stats[0].num_invalid_bytes == 0
-
-
-@pytest.mark.parametrize("encoding", ["klingon", "cp037", "hex"])
-def test_an_encoding_that_cannot_be_read_is_a_usage_error(encoding):
-    with pytest.raises(UsageError, match=encoding):
-        extract("x\n", encoding=encoding)
 
 
 @settings(max_examples=300)

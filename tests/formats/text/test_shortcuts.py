@@ -45,6 +45,8 @@ def test_a_shortcut_equals_the_patterns(name):
     quick, plain = both_ways(name, "\n".join([*mutants(own, 5000), *mutants(others, 1500)]).encode())
     assert [pair for pair in zip(quick, plain, strict=True) if pair[0] != pair[1]][:1] == []
     assert sum(row[1] > 0 for row in quick) > 1000
+    few_quick, few_plain = both_ways(name, "\n".join(mutants(own, 90)).encode())
+    assert few_quick == few_plain
 
 
 @pytest.mark.parametrize("name", ["log4j", "access"])

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from logstore.errors import UsageError
 from tests.formats.text.reading import extract, read
 
 
@@ -85,14 +84,9 @@ def test_a_skipped_time_has_the_earlier_offset_and_a_repeated_one_is_the_first()
 
 
 def test_tz_covers_only_times_without_a_zone():
-    assert [ts.hour for ts in times("2026-03-04 10:00:00Z", "2026-03-04 10:00:00 CST", tz="+02:00")] == [10, 8]
+    assert [ts.hour for ts in times("2026-03-04 10:00:00Z", "2026-03-04 10:00:00 CST", tz="Etc/GMT-2")] == [10, 8]
     assert not extract("2026-03-04T10:00:00Z INFO x\n").stats[0].zoneless
     assert extract("2026-03-04T10:00:00 INFO x\n").stats[0].zoneless
-
-
-def test_an_unknown_zone_is_a_usage_error():
-    with pytest.raises(UsageError, match="Mars/Olympus"):
-        times("x", tz="Mars/Olympus")
 
 
 def test_a_missing_year_is_the_latest_within_a_day_of_the_mtime():

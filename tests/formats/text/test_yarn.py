@@ -76,6 +76,18 @@ def test_sparks_repeated_mentions_are_one_kill(store, tmp_path):
     assert "2 containers" in evidence and "spark.executor.memoryOverhead" in advice
 
 
+def test_sparks_mention_without_an_id_is_the_node_managers_kill(store, tmp_path):
+    node = spark(
+        f"Container [pid=1,containerID={FIRST}] is running beyond physical memory limits. Current usage: "
+        "5.6 GB of 5.5 GB physical memory used; 7 GB of 11.5 GB virtual memory used. Killing container."
+    )
+    driver = spark(f"Lost executor 4 on w: {KILLED}") + spark(f"Lost executor 9 on w: {KILLED}").replace(
+        "12:30", "14:00"
+    )
+    sql = ingested(store, tmp_path, {"nm.log": node, "driver.log": driver})
+    assert sql("select container_id, executor_id from yarn_kills order by ts") == [(FIRST, None), (None, "9")]
+
+
 def test_a_node_managers_exit_code_joins_its_kill_and_is_no_kill_alone(store, tmp_path):
     text = spark(
         f"Container [pid=1,containerID={FIRST}] is running 1024B beyond the 'VIRTUAL' memory limit. Current usage: "

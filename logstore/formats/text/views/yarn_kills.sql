@@ -1,5 +1,5 @@
 -- Spark repeats a kill for each task that it lost, often without the container's id. Such a mention is left out when
--- a fuller one in the same source has the same figures, and either the same executor or a time within a minute.
+-- a fuller one has the same figure and nothing speaks against it: another application, executor or minute.
 with mentions as (
     select
         *,
@@ -19,8 +19,13 @@ kept as (
     where fullness = 2 or not exists (
         select 1
         from mentions as other
-        where other.source_id = this.source_id and other.figure = this.figure and other.fullness > this.fullness
-            and coalesce(other.executor_id = this.executor_id, abs(epoch(other.ts - this.ts)) <= 60, true)
+        where other.figure = this.figure and other.fullness > this.fullness and other.killed
+            and coalesce(other.app_id = this.app_id, true)
+            and if(
+                other.source_id = this.source_id or other.app_id = this.app_id,
+                coalesce(other.executor_id = this.executor_id, abs(epoch(other.ts - this.ts)) <= 60, true),
+                coalesce(other.executor_id = this.executor_id, true) and abs(epoch(other.ts - this.ts)) <= 60
+            )
     )
 )
 
