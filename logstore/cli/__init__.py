@@ -44,8 +44,11 @@ def _run() -> int | str | None:
     except Exception as error:
         if _reader_has_left(error):
             return _abandon_stdout()
-        if isinstance(error.__cause__, KeyboardInterrupt):  # how DuckDB tells of Ctrl-C
-            return INTERRUPTED
+        if "duckdb" in sys.modules:
+            from logstore.query.failures import is_interruption
+
+            if is_interruption(error):
+                return INTERRUPTED
         if os.environ.get("LOGSTORE_TRACEBACK"):
             raise
         known = _explain(error)

@@ -1,5 +1,6 @@
 """`logstore query`."""
 
+import re
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -45,6 +46,8 @@ def query(
     Example:
       logstore query "select name, duration_ms from spark_stages order by duration_ms desc limit 5"
     """
+    if sql and re.fullmatch(r"-\S+", sql):
+        raise UsageError(f"There is no option {sql}. `logstore query --help` lists them.")
     if sql is not None and file is not None:
         raise UsageError("Give the SQL as an argument or with -f, not both.")
     with logstore.open(store, memory=memory) as opened:

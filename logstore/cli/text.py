@@ -69,6 +69,7 @@ def grep(
         "until": until,
         "on_note": note,
     }
+    lines: Iterator[str]
     if count:
         counts = opened.count_matches(pattern, paths or (), **options)
         lines = (f"{safe(path)}:{number}\n" for path, number in counts.items())

@@ -66,7 +66,7 @@ class _Scan(ArrowScanSource):
     def stream(self, columns: Sequence[int] | None, filters: Sequence[nodes.Node]) -> tuple[object, bool]:
         schema = self._schema if columns is None else pa.schema([self._schema.field(index) for index in columns])
         condition = " and ".join(predicate.fragment() for predicate in filters) or "true"
-        reader = pa.RecordBatchReader.from_batches(schema, self._batches(schema, condition))
+        reader: Any = pa.RecordBatchReader.from_batches(schema, self._batches(schema, condition))
         return reader.__arrow_c_stream__(), columns is not None
 
     def _batches(self, schema: pa.Schema, condition: str) -> Iterator[pa.RecordBatch]:
@@ -93,7 +93,7 @@ class _Scan(ArrowScanSource):
         owners, tables = zip(*parts, strict=True)
         rows = pa.concat_tables(tables, promote_options="permissive").combine_chunks()
         owner_of_row = np.repeat(np.array(owners, np.int32), [len(table) for table in tables])
-        indices = pa.Array.from_buffers(pa.int32(), len(rows), [None, pa.py_buffer(owner_of_row)])
+        indices = pa.Array.from_buffers(pa.int32(), len(rows), [None, pa.py_buffer(owner_of_row.data)])
         columns: list[Any] = [
             pa.DictionaryArray.from_arrays(indices, sources[name], safe=False)
             if name in self._source_columns

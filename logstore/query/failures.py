@@ -45,7 +45,7 @@ def unknown_table(name: str, users_tables: Iterable[str] = ()) -> QueryError:
 
 def suggest(name: str, known: list[str]) -> str:
     """A sentence with the near names, to follow another; empty if there are none."""
-    longer = [other for other in known if name.lower() in other.lower()]
+    longer = sorted((other for other in known if name.lower() in other.lower()), key=len)
     near = list(dict.fromkeys([*longer, *difflib.get_close_matches(name.lower(), known)]))[:4]
     return f" Did you mean {' or '.join(near)}?" if near else ""
 
@@ -57,9 +57,14 @@ def explained() -> Iterator[None]:
     except duckdb.Error as error:
         raise explain(error) from error
     except RuntimeError as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):  # how DuckDB tells of Ctrl-C
-            raise error.__cause__ from None
+        if is_interruption(error):
+            raise KeyboardInterrupt from None
         raise
+
+
+def is_interruption(error: BaseException) -> bool:
+    """Whether this is how DuckDB tells of Ctrl-C."""
+    return isinstance(error, RuntimeError) and str(error) == "Query interrupted"
 
 
 def explained_batches(reader: Any) -> Iterator[Any]:

@@ -42,7 +42,7 @@ def split_lines(text: bytes) -> Any:
 
 def integers(values: Any) -> Any:
     """NumPy's int64 as Arrow's, without the import of pandas that `pa.array` brings."""
-    return pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(np.ascontiguousarray(values))])
+    return pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(np.ascontiguousarray(values).data)])
 
 
 def _line_bounds(data: bytes) -> Offsets:
@@ -57,5 +57,5 @@ def _line_bounds(data: bytes) -> Offsets:
 
 def _strings(text: bytes, bounds: Offsets) -> Any:
     offsets = (bounds - np.arange(len(bounds))).astype(np.int32)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text.replace(b"\n", b""))]
+    buffers = [None, pa.py_buffer(offsets.data), pa.py_buffer(text.replace(b"\n", b""))]
     return pa.Array.from_buffers(pa.string(), len(bounds) - 1, buffers)

@@ -10,7 +10,7 @@ from logstore.query.lines import integers
 from logstore.query.pieces import Piece, as_lines
 from logstore.query.session import Session
 
-_SCHEMA = pa.schema({"time": pa.int64(), "arrival": pa.int64(), "record": pa.large_binary()})
+_SCHEMA = pa.schema([("time", pa.int64()), ("arrival", pa.int64()), ("record", pa.large_binary())])
 _RECORDS_AT_ONCE = 2048
 
 
@@ -35,7 +35,9 @@ def _records(session: Session, pieces: Iterable[Piece]) -> Iterator[pa.RecordBat
             continue
         count = len(piece.record_sizes)
         offsets = np.concatenate(([0], np.cumsum(piece.record_sizes[:-1]) - mark, [len(text)]))
-        records = pa.Array.from_buffers(pa.large_binary(), count, [None, pa.py_buffer(offsets), pa.py_buffer(text)])
+        records = pa.Array.from_buffers(
+            pa.large_binary(), count, [None, pa.py_buffer(offsets.data), pa.py_buffer(text)]
+        )
         columns = [integers(piece.record_times), integers(np.arange(arrived, arrived + count)), records]
         yield pa.RecordBatch.from_arrays(columns, schema=_SCHEMA)
         arrived += count

@@ -1,5 +1,6 @@
 """Which stored sources a user's PATH arguments mean."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 
@@ -7,11 +8,9 @@ from logstore.errors import LogstoreError
 from logstore.model import Checkpoint, display_path
 from logstore.sources.files import normalize
 from logstore.sources.finding import selects
-from logstore.sources.globs import Glob
 from logstore.store import keys
 from logstore.store.contents import Contents
 
-_STDIN = "stdin:"
 # Printable ASCII is saved as it is. Brackets, and what they hold, may be a glob's.
 _PLAIN_RUN = re.compile(r"\[.*\]|([^*?[\\/\x00-\x1f\x7f-\U0010ffff]+)", re.S)
 
@@ -30,7 +29,10 @@ def select_sources(contents: Contents, patterns: Sequence[str]) -> list[Checkpoi
         by_path.setdefault(display_path(source.path), []).append(source)
     for pattern in patterns:
         matches = _matcher(pattern)
-        found = by_path.get(display_path(_spelled(pattern))) or [s for s in candidates if matches(s.path)]
+        found = by_path.get(display_path(pattern)) or by_path.get(
+            display_path(_spelled(pattern))
+        )  # stdin has a bare name
+        found = found or [source for source in candidates if matches(source.path)]
         if not found:
             raise LogstoreError(
                 f"No stored source matches {display_path(_spelled(pattern)) or 'an empty path'}. "
@@ -63,14 +65,12 @@ def _order(source: Checkpoint) -> tuple[str, int]:
 
 
 def _spelled(pattern: str) -> str:
-    return pattern if pattern.startswith(_STDIN) or not pattern else normalize(pattern)
+    return pattern and normalize(pattern)
 
 
 def _matcher(pattern: str) -> Callable[[str], bool]:
     if not pattern:
         return lambda path: False
-    if pattern.startswith(_STDIN):
-        return Glob(pattern).matches
     return selects(pattern)
 
 
@@ -80,7 +80,7 @@ def _candidates(contents: Contents, patterns: Sequence[str]) -> Iterator[Checkpo
         yield from contents.checkpoints()
         return
     parts = [run.encode() for run in _PLAIN_RUN.findall(_spelled(patterns[0])) if run] or [b""]
-    name = parts[-1]
+    name, typed = parts[-1], os.fsencode(patterns[0]).decode("latin-1").encode()
     for key, value in contents.database.scan(keys.CHECKPOINTS):
-        if name in value and all(part in value for part in parts):
+        if typed in value or (name in value and all(part in value for part in parts)):
             yield contents.checkpoint(keys.trailing_id(key))

@@ -46,6 +46,7 @@ class Session:
                     "autoinstall_known_extensions": False,
                     "python_enable_replacements": False,
                     "enable_external_file_cache": False,
+                    "scheduler_process_partial": True,  # or Ctrl-C may wait for the end of a long scan
                 }
             )
             self.connection.execute("set global timezone = 'UTC'; set enable_progress_bar = false").fetchall()

@@ -28,12 +28,14 @@ def as_text(relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
 
 def row_batches(session: Session, relation: duckdb.DuckDBPyRelation) -> Iterator[list[tuple[Any, ...]]]:
     """Streams, whereas a relation's own fetches first run it to its end."""
-    session.connection.execute(relation.sql_query())
+    session.connection.register("_streamed", relation)
     try:
+        session.connection.execute("from _streamed")
         while rows := session.connection.fetchmany(_ROWS_AT_ONCE):
             yield rows
     finally:
         session.connection.abort()
+        session.connection.unregister("_streamed")
 
 
 def plan_text(relation: duckdb.DuckDBPyRelation) -> str | None:

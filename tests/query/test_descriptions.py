@@ -1,0 +1,45 @@
+import duckdb
+import pytest
+
+import logstore
+from tests.support import SPARK_CASES
+
+
+def test_every_public_table_and_column_is_described(small_store):
+    tables = small_store.tables()
+    missing = [table["name"] for table in tables if not table["description"]]
+    for table in tables:
+        missing += [f"{table['name']}.{c['name']}" for c in small_store.columns(table["name"]) if not c["description"]]
+    assert missing == []
+
+
+def test_tables_have_counts_and_columns_units(small_store):
+    counts = {table["name"]: table["num_rows"] for table in small_store.tables()}
+    assert (counts["checkpoints"], counts["lines"], counts["spark_events"], counts["spark_tasks"]) == (1, None, 0, 0)
+    units = {column["name"]: column["unit"] for column in small_store.columns("Spark_Tasks")}
+    assert (units["duration_ms"], units["input_bytes"], units["host"]) == ("milliseconds", "bytes", None)
+    with pytest.raises(logstore.QueryError, match="Did you mean spark_tasks"):
+        small_store.columns("tasks")
+
+
+def test_status_puts_failures_first(store, add):
+    add({"a.txt": "one\n", "b.txt": "two\nthree\n", "z.gz": b"\x1f\x8b\x08\x00" + b"\xff" * 50}, format="plain")
+    status = store.status(limit=1)
+    assert (status["num_sources"], status["states"], status["ingested_bytes"]) == (3, {"done": 2, "failed": 1}, 14)
+    [source] = status["sources"]
+    assert source["path"].endswith("z.gz")
+    assert source["error"]
+
+
+def test_an_exported_database_stands_alone_with_its_comments(store, tmp_path):
+    store.ingest([min(SPARK_CASES.glob("*/log"))])
+    (file := tmp_path / "it's [here].duckdb").write_text("an earlier file")
+    counts = store.export_duckdb(file)
+    expected = store.sql("from spark_stages order by all").fetchall()
+    store.path.rename(tmp_path / "gone")
+    with duckdb.connect(file, read_only=True) as exported:
+        assert exported.sql("from spark_stages order by all").fetchall() == expected
+        assert counts["spark_stages"] == len(expected) > 0
+        assert {name for (name,) in exported.sql("show tables").fetchall()} == counts.keys()
+        assert exported.sql("from duckdb_columns() where not internal and comment is null").fetchall() == []
+    assert not {"lines", "spark_events"} & counts.keys()
