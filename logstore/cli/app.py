@@ -14,7 +14,7 @@ app = typer.Typer(
 
 
 app.command()(ingest.ingest)
-app.command()(query.query)
+app.command(context_settings={"ignore_unknown_options": True})(query.query)  # SQL may begin with a -- comment
 app.command()(overview.status)
 app.command()(overview.tables)
 app.command()(text.cat)
