@@ -72,7 +72,8 @@ class Selection:
         rows = f"select {', '.join(columns)} from {self.table} where {self.where} and {condition}"
         if self.with_bytes and self.declared.multiline:
             rows = f"from ({rows}) join ({self._sizes_sql()}) using (source_id, pos)"
-        return f"{rows} order by {self.time} nulls last" + (", source_id, pos" if self.has_records else "")
+        # The cast keeps the sort key within 24 bytes, past which DuckDB sorts half as fast.
+        return f"{rows} order by {self.time} nulls last" + (", source_id::uinteger, pos" if self.has_records else "")
 
     def _sizes_sql(self) -> str:
         return f"""
