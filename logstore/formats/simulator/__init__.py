@@ -3,24 +3,23 @@
 from logstore.formats.contract import Export, Family
 from logstore.formats.simulator.export import write_analysis
 
-_LINE = {"source_id": "BIGINT", "pos": "BIGINT", "ts": "TIMESTAMP", "kind": "VARCHAR"}
+_LINE = {"source_id": "BIGINT", "pos": "BIGINT", "ts": "TIMESTAMP"}
 
 STORED = {
-    "_simulator_pod_lines": {**_LINE, "event_index": "BIGINT", "pod": "VARCHAR", "node": "VARCHAR"},
-    "_simulator_report_lines": {
+    "_simulator_attempts": {**_LINE, "kind": "VARCHAR", "event_index": "BIGINT", "pod": "VARCHAR"},
+    "_simulator_placements": {**_LINE, "pod": "VARCHAR", "node": "VARCHAR"},
+    "_simulator_failures": {**_LINE, "pod": "VARCHAR", "spec": "VARCHAR"},
+    # The lines of a step that lie in one block, side by side, under the names of analysis.py's series.
+    "_simulator_step_parts": {
         **_LINE,
-        "frag_gpu_milli": "DOUBLE",
-        "frag_percent": "DOUBLE",
-        "q124_percent": "DOUBLE",
-        "used_nodes": "BIGINT",
-        "used_gpus": "BIGINT",
-        "used_gpu_milli": "BIGINT",
-        "total_gpus": "BIGINT",
-        "arrived_gpu_milli": "BIGINT",
+        **dict.fromkeys(["first_rank", "last_rank"], "TINYINT"),
+        **dict.fromkeys(["origin_pos", "bellman_pos", "alloc_pos"], "BIGINT"),
+        **dict.fromkeys(["origin_milli", "origin_ratio", "origin_q124", "origin"], "DOUBLE"),
+        **dict.fromkeys(["bellman_milli", "bellman_ratio", "bellman_q124", "bellman"], "DOUBLE"),
+        **dict.fromkeys(["used_nodes", "used_gpus", "used_gpu_milli", "total_gpus", "arrived_gpu_milli"], "BIGINT"),
     },
-    "_simulator_failed_lines": {**_LINE, "pod": "VARCHAR", "spec": "VARCHAR"},
     # The few dozen other lines of a run that the views need. They take them apart themselves.
-    "_simulator_notes": {**_LINE, "message": "VARCHAR", "line": "VARCHAR"},
+    "_simulator_notes": {**_LINE, "kind": "VARCHAR", "message": "VARCHAR", "line": "VARCHAR"},
 }
 
 FAMILY = Family(

@@ -13,6 +13,7 @@ from logstore.model import Block
 
 Rows = NDArray[np.intp]
 
+_MARGIN = bytes(8)  # around the lines, so that a look past either end of one stays within the buffer
 _TIME_KEY = b'time="'
 _MESSAGE_KEY = b'" level=info msg='
 _LONGEST_TIME = len("2027-01-02T15:06:22.123456789+08:00")
@@ -22,61 +23,73 @@ class Messages:
     """Text is binary here, because a log need not be valid UTF-8. The patterns that pick lines only match ASCII."""
 
     def __init__(self, blocks: Sequence[Block]) -> None:
-        data = b"".join(block.data for block in blocks)
+        data = b"".join([_MARGIN, *(block.data for block in blocks), _MARGIN])
         self._buffer = pa.py_buffer(data)
         octets = np.frombuffer(data, np.uint8)
-        sizes = np.array([len(block.data) for block in blocks])
-        block_ends = np.cumsum(sizes)
-        is_bound = np.concatenate(([True], octets == ord("\n")))
-        is_bound[block_ends] = True
-        bounds = np.flatnonzero(is_bound)
+        block_bounds = np.cumsum([len(_MARGIN), *(len(block.data) for block in blocks)])
+        line_ends = np.flatnonzero(octets == ord("\n")) + 1
+        unterminated = np.unique(block_bounds[octets[block_bounds - 1] != ord("\n")])
+        bounds = np.insert(line_ends, np.searchsorted(line_ends, unterminated), unterminated)
         starts = bounds[:-1].copy()
 
-        self.block: Rows = np.searchsorted(block_ends, starts, side="right")
+        self.block: Rows = np.searchsorted(block_bounds, starts, side="right") - 1
         self.source_id = np.array([block.source_id for block in blocks])[self.block]
-        self.pos = starts + (np.array([block.pos for block in blocks]) - block_ends + sizes)[self.block]
+        self.pos = starts + (np.array([block.pos for block in blocks]) - block_bounds[:-1])[self.block]
         self.terminated = octets[bounds[1:] - 1] == ord("\n")
 
-        lines = self._between(bounds).view(pa.large_string())
+        lines = _between(self._buffer, bounds).view(pa.large_string())
         ends = starts + _numbers(pc.binary_length(pc.ascii_rtrim_whitespace(lines)))
         key = _numbers(pc.find_substring(lines, _MESSAGE_KEY.decode()))
         logged = key >= 0
         key += starts
         for row in np.flatnonzero(self.pos == 0):
-            starts[row] += len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8, starts[row])
+            starts[row] += len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8, starts[row], ends[row])
         self._starts, self._ends = starts, ends
 
         time_starts = starts + len(_TIME_KEY)
         timed = logged & (time_starts <= key) & (key <= time_starts + _LONGEST_TIME)
-        self.ts = _parse_times(self._spans(np.where(timed, time_starts, starts), np.where(timed, key, starts)))
-
-        def holds(at: Rows, character: str) -> NDArray[np.bool_]:
-            return np.asarray(octets.take(at, mode="clip") == ord(character))
+        self.ts = _parse_times(spans(self._buffer, np.where(timed, time_starts, starts), np.where(timed, key, starts)))
 
         first = np.where(logged, key + len(_MESSAGE_KEY), starts)
-        opened = logged & (first < ends) & holds(first, '"')
+        opened = logged & (first < ends) & (octets[first] == ord('"'))
         first += opened
-        closed = opened & (first < ends) & holds(ends - 1, '"')
+        closed = opened & (first < ends) & (octets[ends - 1] == ord('"'))
         last = ends - closed
-        last -= 2 * (closed & holds(last - 2, "\\") & holds(last - 1, "n"))
+        last -= 2 * (closed & (octets[last - 2] == ord("\\")) & (octets[last - 1] == ord("n")))
+        self._first, self._last = first, last
         self.whole = closed | ~opened  # a cut message may look like a shorter one
-        self.text = self._spans(first, last)
+
+        eight_bytes_at = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
+        self._heads, self._tails = eight_bytes_at[first], eight_bytes_at[last - 8]
 
     def __len__(self) -> int:
         return len(self.pos)
 
+    def resemble(self, opening: bytes, ending: bytes) -> NDArray[np.bool_]:
+        """Which messages may begin and end so, judged by eight bytes of each end."""
+        head, tail = opening[:8], ending[-8:]
+        begins = self._heads & (1 << 8 * len(head)) - 1 == int.from_bytes(head, "little")
+        return np.asarray(begins & (self._tails >> 64 - 8 * len(tail) == int.from_bytes(tail, "little")))
+
+    def text(self, rows: Rows) -> Any:
+        """Those messages, or the whole of a line that has none. `rows` must ascend."""
+        return spans(self._buffer, self._first[rows], self._last[rows])
+
     def lines(self, rows: Rows) -> Any:
         """Those lines as they stand in the log, without their ends. `rows` must ascend."""
-        return self._spans(self._starts[rows], self._ends[rows])
+        return spans(self._buffer, self._starts[rows], self._ends[rows])
 
-    def _spans(self, starts: Rows, ends: Rows) -> Any:
-        bounds = np.concatenate(([0], np.column_stack((starts, ends)).ravel()))
-        return self._between(bounds).take(np.arange(1, len(bounds), 2))
 
-    def _between(self, bounds: Rows) -> Any:
-        offsets = pa.py_buffer(bounds.astype(np.int64, copy=False))
-        buffers: list[Any] = [None, offsets, self._buffer]
-        return pa.Array.from_buffers(pa.large_binary(), len(bounds) - 1, buffers)
+def spans(buffer: pa.Buffer, starts: Rows, ends: Rows) -> Any:
+    """A copy of those stretches of `buffer`, which follow one another."""
+    bounds = np.zeros(2 * len(starts) + 1, np.int64)
+    bounds[1::2], bounds[2::2] = starts, ends
+    return _between(buffer, bounds).take(np.arange(1, len(bounds), 2))
+
+
+def _between(buffer: pa.Buffer, bounds: Rows) -> Any:
+    buffers: list[Any] = [None, pa.py_buffer(bounds.astype(np.int64, copy=False).data), buffer]
+    return pa.Array.from_buffers(pa.large_binary(), len(bounds) - 1, buffers)
 
 
 def _numbers(array: Any) -> Rows:

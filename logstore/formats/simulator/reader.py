@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from logstore.formats.arrow import schema
 from logstore.formats.contract import REJECT_COLUMNS, REJECTS, Extraction, Format
 from logstore.formats.simulator import STORED
-from logstore.formats.simulator.messages import Messages, Rows
-from logstore.formats.simulator.shapes import DAMAGED, NOTES, SHAPES, Shape
+from logstore.formats.simulator.messages import Messages, Rows, spans
+from logstore.formats.simulator.shapes import DAMAGED, NOTES, SHAPES, STEP_KINDS, STEPS, Shape
 from logstore.model import Block, BlockStats, Settings
 
 # Messages that only this program prints. The first two open a run; the others are in any stretch of one.
@@ -23,41 +23,51 @@ _SIGNATURE = re.compile(
     rb"|\[Report\];? Frag amount: |\[Alloc\]; Used nodes: \d)"
 )
 _SCHEMAS = {table: schema(columns) for table, columns in {**STORED, REJECTS: REJECT_COLUMNS}.items()}
-_TO_THE_END = 1 << 31  # `binary_slice` overflows on its default stop
 _REJECT_REASON = "not the form in which the simulator prints this message"
+
+
+class _Found(NamedTuple):
+    """The lines of one shape or kind."""
+
+    rows: Rows
+    kind: str | None
+    values: Mapping[str, Any]
 
 
 class Simulator(Format):
     def extract(self, blocks: Sequence[Block]) -> Extraction:
         messages = Messages(blocks)
-        parts = defaultdict(list)
+        found: dict[str, list[_Found]] = defaultdict(list)
         unread = np.ones(len(messages), bool)
 
         def take(pattern: str, candidates: NDArray[np.bool_]) -> tuple[Rows, Any]:
             """The unread candidates that match, and their messages. They count as read from here on."""
             rows = np.flatnonzero(unread & candidates)
-            text = messages.text.take(rows)
-            matches = pc.match_substring_regex(text, pattern)
-            rows = rows[np.asarray(matches)]
+            text = messages.text(rows)
+            matches = pc.match_substring_regex(text, pattern) if len(rows) else None
+            if matches is not None and matches.false_count:
+                rows, text = rows[np.asarray(matches)], text.filter(matches)
             unread[rows] = False
-            return rows, text.filter(matches)
-
-        def add(table: str, rows: Rows, values: Mapping[str, Any]) -> None:
-            if len(rows):
-                place = {"source_id": messages.source_id[rows], "pos": messages.pos[rows], "ts": messages.ts.take(rows)}
-                parts[table].append((rows, _table(_SCHEMAS[table], len(rows), {**place, **values})))
+            return rows, text
 
         for shape in SHAPES:
-            rows, text = take(shape.pattern, messages.whole & np.asarray(pc.starts_with(messages.text, shape.opening)))
-            if shape.table:
-                add(shape.table, rows, {"kind": shape.kind, **_values(shape, text)})
+            rows, text = take(shape.pattern, messages.whole & messages.resemble(shape.opening, shape.ending))
+            if shape.table and len(rows):
+                found[shape.table].append(_Found(rows, shape.kind, _values(shape, text)))
         for kind, pattern in NOTES.items():
             rows, text = take(f"^(?:{pattern})$", messages.whole)
-            add("_simulator_notes", rows, {"kind": kind, "message": text, "line": _decode(messages.lines(rows))})
+            if len(rows):
+                values = {"message": text, "line": _decode(messages.lines(rows))}
+                found["_simulator_notes"].append(_Found(rows, kind, values))
         rejects, _ = take(DAMAGED, messages.terminated)
-        add(REJECTS, rejects, {"reason": _REJECT_REASON, "text": _decode(messages.lines(rejects))})
+        if len(rejects):
+            values = {"reason": _REJECT_REASON, "text": _decode(messages.lines(rejects))}
+            found[REJECTS].append(_Found(rejects, None, values))
 
-        tables = {table: _in_line_order(found) for table, found in parts.items()}
+        tables = {
+            table: _step_parts(messages, parts) if table == STEPS else _line_rows(messages, table, parts)
+            for table, parts in found.items()
+        }
         return Extraction(tables, _stats(messages, len(blocks), messages.terminated | ~unread, rejects))
 
 
@@ -70,11 +80,17 @@ def load(name: str, settings: Settings) -> Format:
 
 
 def _values(shape: Shape, text: Any) -> dict[str, Any]:
-    words = pc.split_pattern(text, " ", max_splits=shape.num_spaces)
-    return {
-        field.column: pc.binary_slice(pc.list_element(words, field.word), field.before, -field.after or _TO_THE_END)
-        for field in shape.fields
-    }
+    """The fields of messages that have that shape."""
+    _, offsets, buffer = text.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(text) + 1)
+    spaces = np.flatnonzero(np.frombuffer(buffer, np.uint8, bounds[-1]) == ord(" "))
+    first_space = np.searchsorted(spaces, bounds[:-1])
+    values = {}
+    for column, word, before, after in shape.fields:
+        starts = spaces[first_space + word - 1] + 1 if word else bounds[:-1]
+        ends = spaces[first_space + word] if word < shape.num_spaces else bounds[1:]
+        values[column] = spans(buffer, starts + before, ends - after)
+    return values
 
 
 def _decode(lines: Any) -> Any:
@@ -84,20 +100,47 @@ def _decode(lines: Any) -> Any:
         return pa.array([line.decode(errors="replace") for line in lines.to_pylist()])
 
 
-def _table(columns: pa.Schema, num_rows: int, values: Mapping[str, Any]) -> pa.Table:
+def _line_rows(messages: Messages, table: str, parts: Sequence[_Found]) -> pa.Table:
+    """A row for each line, in their order."""
+    tables = [_table(table, messages, rows, {"kind": kind, **values}) for rows, kind, values in parts]
+    if len(tables) == 1:
+        return tables[0]
+    return pa.concat_tables(tables).take(np.argsort(np.concatenate([part.rows for part in parts]), kind="stable"))
+
+
+def _step_parts(messages: Messages, parts: Sequence[_Found]) -> pa.Table:
+    """A row for each run of lines of rising rank in a block. The view `_simulator_steps` joins them across blocks."""
+    rank = np.full(len(messages), -1, np.int8)
+    for rows, kind, _ in parts:
+        rank[rows] = STEP_KINDS.index(kind)
+    lines = np.flatnonzero(rank >= 0)
+    opens = np.append(True, (np.diff(rank[lines]) <= 0) | (np.diff(messages.block[lines]) != 0))
+    firsts, lasts = lines[opens], lines[np.roll(opens, -1)]
+    step_of = np.zeros(len(messages), np.intp)
+    step_of[lines] = np.cumsum(opens) - 1
+
+    numbers: dict[str, Any] = {}
+    missing: dict[str, NDArray[np.bool_]] = defaultdict(lambda: np.ones(len(firsts), bool))
+    for rows, kind, values in parts:
+        steps = step_of[rows]
+        for column, value in {f"{kind}_pos": messages.pos[rows], **values}.items():
+            typed = np.asarray(pc.cast(value, _SCHEMAS[STEPS].field(column).type))
+            numbers.setdefault(column, np.zeros(len(firsts), typed.dtype))[steps] = typed
+            missing[column][steps] = False
+    columns = {column: pa.array(numbers[column], mask=missing[column]) for column in numbers}
+    return _table(STEPS, messages, firsts, {"first_rank": rank[firsts], "last_rank": rank[lasts], **columns})
+
+
+def _table(table: str, messages: Messages, rows: Rows, values: Mapping[str, Any]) -> pa.Table:
     """A column without a value is null, and a `str` is the value of every row."""
+    values = {"source_id": messages.source_id[rows], "pos": messages.pos[rows], "ts": messages.ts.take(rows), **values}
 
     def column(value: Any, of: Any) -> Any:
         if value is None or isinstance(value, str):
-            return pa.repeat(pa.scalar(value, of), num_rows)
+            return pa.repeat(pa.scalar(value, of), len(rows))
         return pc.cast(value, of)
 
-    return pa.table([column(values.get(field.name), field.type) for field in columns], schema=columns)
-
-
-def _in_line_order(parts: Sequence[tuple[Rows, pa.Table]]) -> pa.Table:
-    order = np.argsort(np.concatenate([rows for rows, _ in parts]), kind="stable")
-    return pa.concat_tables(table for _, table in parts).take(order)
+    return pa.table([column(values.get(field.name), field.type) for field in _SCHEMAS[table]], schema=_SCHEMAS[table])
 
 
 def _stats(messages: Messages, num_blocks: int, is_record: NDArray[np.bool_], rejects: Rows) -> list[BlockStats]:
@@ -105,7 +148,8 @@ def _stats(messages: Messages, num_blocks: int, is_record: NDArray[np.bool_], re
     rejected = np.bincount(messages.block[rejects], minlength=num_blocks).tolist()
     bounds = np.searchsorted(messages.block, np.arange(num_blocks + 1)).tolist()
     times = messages.ts.cast(pa.int64())
-    spans = (pc.min_max(times[bounds[index] : bounds[index + 1]]).as_py() for index in range(num_blocks))
-    return [
-        BlockStats(*counts, span["min"], span["max"]) for *counts, span in zip(records, rejected, spans, strict=True)
-    ]
+    stats = []
+    for index in range(num_blocks):
+        extremes: Any = pc.min_max(times[bounds[index] : bounds[index + 1]]).as_py()
+        stats.append(BlockStats(records[index], rejected[index], extremes["min"], extremes["max"]))
+    return stats

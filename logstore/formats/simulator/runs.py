@@ -30,15 +30,18 @@ class Run(NamedTuple):
 
 
 def find_runs(sql: Sql, source_ids: Sequence[int] | None) -> list[Run]:
-    """The simulator logs among those sources, in the order of their paths."""
+    """The simulator logs among those sources, in the order of their paths. A rerun replaces the log at its path."""
     keys = ", ".join(f'"{key}"' for key in SETTINGS)
     query = f"SELECT source_id, ingested_bytes, folder, name, {keys} FROM _simulator_names ORDER BY path, source_id"
     wanted = None if source_ids is None else set(source_ids)
-    return [
-        Run(source_id, size, folder, name, {key: value for key, value in zip(SETTINGS, values, strict=True) if value})
+    latest = {
+        (folder, name): Run(
+            source_id, size, folder, name, {key: value for key, value in zip(SETTINGS, values, strict=True) if value}
+        )
         for source_id, size, folder, name, *values in sql(query).fetchall()
         if wanted is None or source_id in wanted
-    ]
+    }
+    return list(latest.values())
 
 
 def column_prefixes(runs: Sequence[Run]) -> list[str]:

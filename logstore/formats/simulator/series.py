@@ -15,15 +15,15 @@ from logstore.formats.contract import Sql
 from logstore.formats.simulator.runs import Run, column_prefixes
 
 _CHUNK_ROWS = 256
+_FRAG = "analysis_frag.csv"  # all numbers, of which a NaN is an empty cell
 
 # A query whose `n` numbers the rows of each run from 0 -> file -> the columns that are its series.
 _SERIES = {
     "SELECT *, step AS n FROM _simulator_steps": {
-        "analysis_frag.csv": "origin_milli origin_ratio origin_q124 bellman_milli bellman_ratio origin bellman",
+        _FRAG: "origin_milli origin_ratio origin_q124 bellman_milli bellman_ratio bellman_q124 origin bellman",
         "analysis_allo.csv": "used_nodes used_gpus used_gpu_milli total_gpus arrived_gpu_milli",
     },
-    """SELECT source_id, event_index AS id, event, pod AS pod_name, num_running_pods AS cum_pod,
-              row_number() OVER (PARTITION BY source_id ORDER BY pos) - 1 AS n
+    """SELECT source_id, event_index AS id, event, pod AS pod_name, num_running_pods AS cum_pod, event_number AS n
        FROM simulator_events""": {"analysis_cdol.csv": "id event pod_name cum_pod"},
 }
 SERIES_FILES = [name for files in _SERIES.values() for name in files]
@@ -63,7 +63,7 @@ class Spool:
                 height = max(map(len, parts))
                 for source_id, rows in zip(prefixes, parts, strict=True):
                     rows += [b"," * (len(self._series[source_id]) - 1)] * (height - len(rows))
-                file.buffer.writelines(b",".join(row) + b"\n" for row in zip(*parts, strict=True))
+                file.buffer.write(b"\n".join(map(b",".join, zip(*parts, strict=True))) + b"\n")
 
     def _rows(self, source_id: int, index: int) -> list[bytes]:
         bounds = self._bounds[source_id][index : index + 2]
@@ -74,10 +74,11 @@ def spool_series(sql: Sql, chosen: str, spools: Mapping[str, Spool]) -> None:
     """Adds the runs that meet the condition `chosen` to the spool of each file."""
     for numbered, files in _SERIES.items():
         query = _chunk_query(f"FROM ({numbered}) WHERE {chosen}", [series.split() for series in files.values()])
-        for source_id, *chunks in sql(query).fetchall():
+        for source_id, *chunks in sql(query).iter_rows():
             for name, chunk in zip(files, chunks, strict=True):
                 if chunk["series"]:
-                    spools[name].add(source_id, chunk["series"].split(","), chunk["rows"].encode())
+                    rows = chunk["rows"].replace("nan", "") if name == _FRAG else chunk["rows"]
+                    spools[name].add(source_id, chunk["series"].split(","), rows.encode())
 
 
 def _chunk_query(numbered: str, files: Sequence[Sequence[str]]) -> str:
@@ -86,7 +87,7 @@ def _chunk_query(numbered: str, files: Sequence[Sequence[str]]) -> str:
     chunks = []
     for series in files:
         names = ", ".join(f"if(has_{name}, '{name}', NULL)" for name in series)
-        cells = ", ".join(f"if(has_{name}, coalesce(nullif({name}::VARCHAR, 'nan'), ''), NULL)" for name in series)
+        cells = ", ".join(f"if(has_{name}, concat({name}), NULL)" for name in series)
         rows = f"string_agg(concat_ws(',', {cells}), chr(10) ORDER BY n)"
         chunks.append(f"{{'series': any_value(concat_ws(',', {names})), 'rows': {rows}}}")
     return f"""

@@ -1,7 +1,7 @@
 """The messages that the tables are made of.
 
 A run prints five messages for each event, so those are `Shape`s: checked by a regular expression without groups, which
-RE2 runs several times faster than one with them, and then split at their spaces.
+RE2 runs several times faster than one with them, and then cut at their spaces.
 """
 
 import re
@@ -11,7 +11,6 @@ from typing import NamedTuple
 _VALUES = {
     "int": r"-?\d{1,18}",
     "float": r"(?:-?\d{1,30}(?:\.\d{1,30})?|NaN|[+-]Inf)",
-    "word": r"[a-z]{1,30}",
     "name": r"[\w/][\w./:-]*",  # as Kubernetes allows: nothing that CSV must quote or a spreadsheet would run
     "spec": r"<CPU: *[\d.]+, GPU: *\d+ x \{ *\d+ *\}m \([ -~]*\)>",  # has spaces, so it can only come last
 }
@@ -27,10 +26,9 @@ class Field(NamedTuple):
 class Shape:
     """A message with `{column:type}` where its values stand, at most one in a word."""
 
-    def __init__(self, table: str | None, kind: str | None, template: str) -> None:
-        self.table = table  # None for a message that is frequent and says nothing new
-        self.kind = kind  # None if the message has it as a value
-        self.opening = template.partition("{")[0]
+    def __init__(self, template: str, table: str | None = None, kind: str | None = None) -> None:
+        self.table, self.kind = table, kind
+        self.opening, self.ending = template.partition("{")[0].encode(), template.rpartition("}")[2].encode()
         self.num_spaces = template.count(" ")
         parts = Formatter().parse(template)
         self.pattern = "^" + "".join(re.escape(text) + _VALUES.get(of or "", "") for text, _, of, _ in parts) + "$"
@@ -41,25 +39,32 @@ class Shape:
         ]
 
 
-_PODS, _REPORTS, _FAILED = "_simulator_pod_lines", "_simulator_report_lines", "_simulator_failed_lines"
-_FRAG = "[Report]; Frag amount: {frag_gpu_milli:float}; Frag ratio: {frag_percent:float}%;"
+STEPS = "_simulator_step_parts"
+STEP_KINDS = ("origin", "bellman", "alloc")  # in the order in which a step prints them: their rank
+
+_REPORT_FORMS = (
+    "[Report]; Frag amount: {METHOD_milli:float}; Frag ratio: {METHOD_ratio:float}%; (METHOD)",
+    "[Report]; Frag amount: {METHOD_milli:float}; Frag ratio: {METHOD_ratio:float}%;"
+    " Q124 ratio: {METHOD_q124:float}%; (METHOD)",
+    "[Report] Frag amount: {METHOD:float} (METHOD)",
+)
 _ALLOC = (
     "[Alloc]; Used nodes: {used_nodes:int}; Used GPUs: {used_gpus:int}; Used GPU Milli: {used_gpu_milli:int};"
     " Total GPUs: {total_gpus:int}"
 )
 
-# Those with a short opening come last, when few messages are left to try them on.
+# Of two that begin and end alike, the more frequent comes first.
 SHAPES = (
-    Shape(_REPORTS, None, _FRAG + " ({kind:word})"),
-    Shape(_REPORTS, None, _FRAG + " Q124 ratio: {q124_percent:float}%; ({kind:word})"),
-    Shape(_REPORTS, None, "[Report] Frag amount: {frag_gpu_milli:float} ({kind:word})"),
-    Shape(_REPORTS, "alloc", _ALLOC + "; Arrived GPU Milli: {arrived_gpu_milli:int}"),
-    Shape(_REPORTS, "alloc", _ALLOC),
-    Shape(_PODS, "placed", "pod({pod:name}) is scheduled to node({node:name})"),
-    Shape(_PODS, "rollback", "[deletePod] attempt to delete a non-scheduled pod({pod:name})"),
-    Shape(_PODS, None, "[{event_index:int}] attempt to {kind:word} pod({pod:name})"),
-    Shape(None, None, "[{event_index:int}] failed to schedule pod({pod:name}): {spec:spec}"),
-    Shape(_FAILED, "failed", "  {pod:name}: {spec:spec}"),
+    *(Shape(_REPORT_FORMS[form].replace("METHOD", "origin"), STEPS, "origin") for form in (1, 0, 2)),
+    *(Shape(form.replace("METHOD", "bellman"), STEPS, "bellman") for form in _REPORT_FORMS),
+    Shape(_ALLOC + "; Arrived GPU Milli: {arrived_gpu_milli:int}", STEPS, "alloc"),
+    Shape(_ALLOC, STEPS, "alloc"),
+    Shape("pod({pod:name}) is scheduled to node({node:name})", "_simulator_placements"),
+    Shape("[deletePod] attempt to delete a non-scheduled pod({pod:name})", "_simulator_attempts", "rollback"),
+    Shape("[{event_index:int}] attempt to create pod({pod:name})", "_simulator_attempts", "create"),
+    Shape("[{event_index:int}] attempt to delete pod({pod:name})", "_simulator_attempts", "delete"),
+    Shape("[{event_index:int}] failed to schedule pod({pod:name}): {spec:spec}"),  # frequent, and says nothing new
+    Shape("  {pod:name}: {spec:spec}", "_simulator_failures"),
 )
 
 # A message that begins like this and has none of the shapes is a reject.

@@ -1,4 +1,5 @@
 import csv
+import re
 
 import pytest
 
@@ -97,6 +98,21 @@ def test_per_folder_mirrors_the_tree_with_the_levels_that_the_merge_scripts_read
     assert set(written) == {out / folder / name for folder in mirrored for name in SIX_FILES}
     for seed, folder in enumerate(mirrored):
         assert [row["ts"] for row in table(out / folder / "analysis.csv")] == [str(seed)]
+
+
+def test_a_rerun_replaces_the_log_that_it_overwrote(store, save, out):
+    runs = [tuned_run(2, seed) for seed in range(2)]
+    for run in runs:
+        store.ingest([save(run.text)])
+    store.export("simulator", out)
+    assert series(out / "analysis_cdol.csv", "pod_name") == [[pod for _, pod, _ in runs[-1].history]]
+
+
+def test_nan_is_an_empty_cell(store, save, out):
+    text = re.sub(r"Q124 ratio: [\d.]+", "Q124 ratio: NaN", tuned_run(1, 0).text, count=1)
+    store.ingest([save(text)])
+    store.export("simulator", out)
+    assert [list(row.values())[2] != "" for row in table(out / "analysis_frag.csv")[:2]] == [False, True]
 
 
 def test_a_file_name_does_not_become_a_formula(store, save, eventful, out):

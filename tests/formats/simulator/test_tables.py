@@ -12,7 +12,7 @@ from tests.support import dump
 
 TABLES = [
     f"simulator_{name}"
-    for name in ["runs", "events", "fragmentation", "allocation", "analysis", "failed_pods", "curves"]
+    for name in ["runs", "events", "placements", "fragmentation", "allocation", "analysis", "failed_pods", "curves"]
 ]
 
 
@@ -66,13 +66,19 @@ def test_events_and_the_running_count_follow_the_cluster_through_every_phase(sto
     assert {event for event, _, _ in eventful.history} == {"create", "failed", "delete", "skipped"}
     assert rows(store, "select event, pod, num_running_pods from simulator_events order by pos") == eventful.history
     assert rows(
-        store, "select phase, tag, min(event_index), count(node) from simulator_events group by all order by 1"
+        store, "select phase, tag, min(event_index), count(*) from simulator_events group by all order by 1"
     ) == [
-        (1, "InitSchedule", 0, 5),
-        (2, "ScheduleInflation", 0, 2),
+        (1, "InitSchedule", 0, 11),
+        (2, "ScheduleInflation", 0, 3),
         (4, "PostDeschedule", 0, 2),
-        (5, "DescheduleInflation", 0, 2),
+        (5, "DescheduleInflation", 0, 3),
     ]
+
+
+def test_placements_name_the_node_of_each_created_pod(store, save, eventful):
+    store.ingest([save(eventful.text)])
+    created = [(pod, "0000-node-0000") for event, pod, _ in eventful.history if event == "create"]
+    assert rows(store, "select pod, node from simulator_placements order by pos") == created
 
 
 def test_failed_pods_have_their_requests(store, save, eventful):

@@ -1,18 +1,18 @@
--- The reports of a step side by side, under the names of analysis.py's series. A printed NaN is still NaN here.
+-- A step is an origin report, a bellman report and an allocation. Counting steps by that order, rather than each
+-- series by itself, keeps the three together after a lost line. A printed NaN is still NaN here.
+WITH marked AS (
+    SELECT source_id, pos, first_rank <= lag(last_rank, 1, 2) OVER (PARTITION BY source_id ORDER BY pos) AS opens
+    FROM _simulator_step_parts
+),
+numbered AS (
+    SELECT source_id, pos, countif(opens) OVER (PARTITION BY source_id ORDER BY pos) AS step
+    FROM marked
+)
 SELECT
-    source_id, step,
-    min(phase) AS phase,
-    max(frag_gpu_milli) FILTER (kind = 'origin' AND frag_percent IS NOT NULL) AS origin_milli,
-    max(frag_percent) FILTER (kind = 'origin') AS origin_ratio,
-    max(q124_percent) FILTER (kind = 'origin') AS origin_q124,
-    max(frag_gpu_milli) FILTER (kind = 'bellman' AND frag_percent IS NOT NULL) AS bellman_milli,
-    max(frag_percent) FILTER (kind = 'bellman') AS bellman_ratio,
-    max(frag_gpu_milli) FILTER (kind = 'origin' AND frag_percent IS NULL) AS origin,
-    max(frag_gpu_milli) FILTER (kind = 'bellman' AND frag_percent IS NULL) AS bellman,
-    max(used_nodes) AS used_nodes,
-    max(used_gpus) AS used_gpus,
-    max(used_gpu_milli) AS used_gpu_milli,
-    max(total_gpus) AS total_gpus,
-    max(arrived_gpu_milli) AS arrived_gpu_milli
-FROM _simulator_reports
-GROUP BY source_id, step
+    source_id,
+    step::BIGINT - 1 AS step,
+    arg_min_null(ts, pos) AS ts,
+    min(COLUMNS(* EXCLUDE (source_id, step, ts, first_rank, last_rank)))
+FROM numbered
+JOIN _simulator_step_parts USING (source_id, pos)
+GROUP BY source_id, numbered.step

@@ -7,8 +7,9 @@ WITH loads AS (
         nullif(coalesce(origin_milli, origin), 'nan') AS frag_gpu_milli,
         nullif(origin_ratio, 'nan') AS frag_percent
     FROM _simulator_steps
+    JOIN _simulator_phases USING (source_id)
     WHERE total_gpus > 0 AND arrived_gpu_milli IS NOT NULL
-        AND phase = 1  -- the arrived load starts again from 0 in each later phase
+        AND phase = 1 AND pos < end_pos  -- the arrived load starts again from 0 in each later phase
 ),
 -- A point is the mean of the steps at its load or, if there are none, of those one percent to either side.
 points AS (

@@ -5,6 +5,6 @@ SELECT
     try_cast(regexp_extract(spec, '\{ *(\d+)', 1) AS BIGINT) AS gpu_milli,
     nullif(regexp_extract(spec, '\((.*)\)', 1), '') AS gpu_models,
     spec
-FROM _simulator_failed_lines AS failed
+FROM _simulator_failures AS failed
 JOIN _sources USING (source_id)
 JOIN _simulator_phases AS phases ON phases.source_id = failed.source_id AND pos >= start_pos AND pos < end_pos
