@@ -60,7 +60,8 @@ for _hint in (*(hint for hint, _ in _SHAPES), _NAMED_HINT):
     _HINTS.Add(_hint)
 _HINTS.Compile()
 
-_REMEMBERED_CHARACTERS = 300
+_NAME_CHARACTERS = 300  # of a longer name only the end is judged
+_REMEMBERED_CHARACTERS = 3000  # call sites and their stacks repeat
 
 
 @overload
@@ -81,7 +82,7 @@ def mask_property(name: str, value: str | None) -> str | None:
 def is_secret_name(name: str) -> bool:
     """Whether a property or option of this name holds a secret."""
     name = name.lower()
-    return bool(_SECRET_NAME.search(name[-_REMEMBERED_CHARACTERS:])) and not _SETTING_NAME.search(name[-16:])
+    return bool(_SECRET_NAME.search(name[-_NAME_CHARACTERS:])) and not _SETTING_NAME.search(name[-16:])
 
 
 def _mask(text: str) -> str:
@@ -90,7 +91,7 @@ def _mask(text: str) -> str:
     return text
 
 
-_mask_short = lru_cache(maxsize=16384)(_mask)
+_mask_short = lru_cache(maxsize=8192)(_mask)
 
 
 def _mask_named(text: str) -> str:
@@ -111,7 +112,7 @@ def _secret_after(text: str, word: re.Match[str]) -> tuple[int, int]:
         return end, end
     before = text[max(0, word.start() - 100) : word.start()]
     length = _name_end(before[::-1], 0)
-    name, before = text[word.start() - length : end][-_REMEMBERED_CHARACTERS:], before[: len(before) - length]
+    name, before = text[word.start() - length : end][-_NAME_CHARACTERS:], before[: len(before) - length]
     column, sign = separator.groups()
     quoted = text.startswith(("'", '"', '\\"'), separator.end())
     if not (_is_secret_in_text(before, name, separator[0]) and _assigns(before, name, sign, quoted)):
