@@ -200,8 +200,8 @@ class Progress(Camel, frozen=True):
     name: str | None = None
     timestamp: str | None = None
     batch_id: Long | None = None
-    duration_ms: dict[str, Long] = {}
-    event_time: dict[str, str | None] = {}
+    duration_ms: dict[str, Long] = field(default_factory=dict)
+    event_time: dict[str, str | None] = field(default_factory=dict)
     state_operators: tuple[StreamState, ...] = ()
     sources: tuple[StreamEnd, ...] = ()
     sink: StreamEnd = StreamEnd()

@@ -14,11 +14,12 @@ from logstore.formats.spark.environment import Environments
 from logstore.formats.spark.parsing import UnreadableError, line_spans, parse, trim
 from logstore.formats.spark.rows import Rows
 from logstore.formats.spark.shortcut import read_tasks
-from logstore.formats.spark.tables import from_rows
+from logstore.formats.spark.tables import from_rows, row_type
 from logstore.formats.spark.task_tables import TaskTables
 from logstore.formats.spark.tasks import Batch, ParsedTasks
 from logstore.model import Block, BlockStats
 
+_Reject = row_type(REJECTS)
 _REJECT_BYTES = 64 << 10  # of a reject's text; `lines` has the rest
 # The shortcut's index takes several times the size of its text, and only a very long line makes a text this large.
 _SHORTCUT_BYTES = range(64, 24 << 20)
@@ -38,7 +39,7 @@ def extract(blocks: Sequence[Block], encoding: str) -> Extraction:
         for number in np.flatnonzero(counts).tolist():
             stats[number].num_records += int(counts[number])
 
-    if batches := [batch for batch in batches + reader.tasks.batches() if len(batch.updates)]:
+    if batches := [batch for batch in batches + reader.tasks.batches() if len(batch.columns["offset"])]:
         tasks = TaskTables(batches, [*reader.tasks.outcomes], blocks, bounds[:-1], reader.job_starts)
         for name, table in tasks.tables().items():
             tables[name] = pa.concat_tables([tables[name], table]) if name in tables else table
@@ -83,14 +84,15 @@ class _PlainReader:
                 if end == len(block.data):  # the rest may yet be written
                     continue
                 text = mask(str(line[: 2 * _REJECT_BYTES], self._encoding, "replace"))[:_REJECT_BYTES]
-                reject = {"source_id": block.source_id, "pos": block.pos + start, "reason": str(error), "text": text}
-                self._rows.tables[REJECTS].append(reject)
+                self._rows.tables[REJECTS].append(_Reject(block.source_id, block.pos + start, str(error), text))
                 stats.num_rejects += 1
             stats.num_records += 1
         return self._rows.end_block()
 
     def tables(self) -> dict[str, pa.Table]:
-        return {name: from_rows(name, rows) for name, rows in self._rows.tables.items()} | self._environments.tables()
+        return {
+            name: from_rows(name, rows) for name, rows in self._rows.tables.items() if rows
+        } | self._environments.tables()
 
     def _add(self, source_id: int, pos: int, offset: int, event: Any) -> None:
         kind = type(event)

@@ -1,23 +1,29 @@
-"""The rows that events other than those of tasks give."""
+"""The rows that events other than those of tasks and the environment give."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
-from msgspec import json, structs
+from msgspec import json
+from msgspec.structs import astuple
 
 from logstore.formats.secrets import mask, mask_property
 from logstore.formats.spark import events, task_events
+from logstore.formats.spark.fields import MAX_TIME
+from logstore.formats.spark.plans import plan_rows
 from logstore.formats.spark.stored import APP_EVENTS, JOB_EVENTS, PEAKS, PLAN_NODES, PROGRESS, SQL_EVENTS
-from logstore.formats.spark.tables import Row
+from logstore.formats.spark.tables import row_type
+
+_App, _Job, _Sql, _Peak, _Progress = map(row_type, (APP_EVENTS, JOB_EVENTS, SQL_EVENTS, PEAKS, PROGRESS))
 
 _CONTAINER_ID = re.compile(r"container_(?:e\d+_)?\d+_\d+_\d+_\d+")
 _SCOPE_NAME = re.compile(r'"name": ?"((?:[^"\\]|\\.)*+)')
 _NO_PROPERTIES = events.JobProperties()
-_NO_METADATA = events.ScanMetadata()
 _MAX_LONG = 2**63 - 1
 
 
@@ -25,193 +31,145 @@ class Rows:
     """Collects rows by stored table, a block at a time."""
 
     def __init__(self) -> None:
-        self.tables: defaultdict[str, list[Row]] = defaultdict(list)
+        self.tables: defaultdict[str, list[Any]] = defaultdict(list)
+        self._apps, self._jobs, self._sql = (self.tables[name] for name in (APP_EVENTS, JOB_EVENTS, SQL_EVENTS))
         self._times: list[int | None] = []
         self._plans: dict[int, tuple[int, int, events.SqlPlan]] = {}
-        self._source_id = self._pos = 0
 
     def add(self, source_id: int, pos: int, event: Any) -> None:
         if handler := _HANDLERS.get(type(event)):
-            self._source_id, self._pos = source_id, pos
-            handler(self, event)
+            self._times.append(handler(self, source_id, pos, event))
 
     def end_block(self) -> list[int]:
         """Adds the last plan of each execution in the block, and gives the times that its events named."""
-        for self._source_id, self._pos, plan in self._plans.values():
-            self._row(SQL_EVENTS, kind="plan", sql_id=plan.execution_id, plan=mask(plan.physical_plan_description))
-            for node in _flatten(plan.spark_plan_info):
-                self._row(PLAN_NODES, sql_id=plan.execution_id, **node)
-        times = [time for time in self._times if time and time > 0]
+        for sql_id, (source_id, pos, event) in self._plans.items():
+            self._sql.append(_Sql(source_id, pos, sql_id, kind="plan", plan=mask(event.physical_plan_description)))
+            if event.spark_plan_info:
+                self.tables[PLAN_NODES] += plan_rows(source_id, pos, sql_id, event.spark_plan_info)
+        times = [time for time in self._times if time and 0 < time <= MAX_TIME]
         self._times, self._plans = [], {}
         return times
 
-    def _row(self, table: str, **row: Any) -> None:
-        row["source_id"], row["pos"] = self._source_id, self._pos
-        self.tables[table].append(row)
+    # Each of the following adds an event's rows, and gives its time if it has one.
 
-    def _app_row(self, kind: str, time: int | None, **row: Any) -> None:
-        self._times.append(time)
-        self._row(APP_EVENTS, kind=kind, time=time, **row)
+    def _log_start(self, source_id: int, pos: int, event: events.LogStart) -> None:
+        row = _App(source_id, pos, kind="log", spark_version=event.spark_version)
+        row.rollover, row.context_id = event.rollover_number, event.context_id
+        self._apps.append(row)
 
-    def _log_start(self, event: events.LogStart) -> None:
-        self._app_row(
-            "log", None, spark_version=event.spark_version, rollover=event.rollover_number, context_id=event.context_id
-        )
+    def _application_start(self, source_id: int, pos: int, event: events.ApplicationStart) -> int:
+        row = _App(source_id, pos, event.timestamp, kind="start", name=mask(event.app_name), spark_user=event.user)
+        row.app_id, row.app_attempt = event.app_id, _number(event.app_attempt_id)
+        row.container_id = event.driver_attributes and event.driver_attributes.container_id
+        self._apps.append(row)
+        return event.timestamp
 
-    def _application_start(self, event: events.ApplicationStart) -> None:
-        self._app_row(
-            "start",
-            event.timestamp,
-            app_id=event.app_id,
-            app_attempt=_number(event.app_attempt_id),
-            name=mask(event.app_name),
-            spark_user=event.user,
-            container_id=event.driver_attributes and event.driver_attributes.container_id,
-        )
+    def _application_end(self, source_id: int, pos: int, event: events.ApplicationEnd) -> int:
+        self._apps.append(_App(source_id, pos, event.timestamp, kind="end", exit_code=event.exit_code))
+        return event.timestamp
 
-    def _application_end(self, event: events.ApplicationEnd) -> None:
-        self._app_row("end", event.timestamp, exit_code=event.exit_code)
-
-    def _executor_added(self, event: events.ExecutorAdded) -> None:
+    def _executor_added(self, source_id: int, pos: int, event: events.ExecutorAdded) -> int:
         info = event.executor_info
+        row = _App(source_id, pos, event.timestamp, kind="added", executor_id=event.executor_id, host=info.host)
+        row.total_cores, row.resource_profile_id = info.total_cores, info.resource_profile_id
         in_url = _CONTAINER_ID.search(str(info.log_urls))  # before Spark 3.0 there are no attributes
-        self._app_row(
-            "added",
-            event.timestamp,
-            executor_id=event.executor_id,
-            host=info.host,
-            total_cores=info.total_cores,
-            resource_profile_id=info.resource_profile_id,
-            container_id=(info.attributes and info.attributes.container_id) or (in_url and in_url[0]),
-        )
+        row.container_id = (info.attributes and info.attributes.container_id) or (in_url and in_url[0])
+        self._apps.append(row)
+        return event.timestamp
 
-    def _executor_removed(self, event: events.ExecutorRemoved) -> None:
-        self._app_row("removed", event.timestamp, executor_id=event.executor_id, reason=mask(event.removed_reason))
+    def _executor_removed(self, source_id: int, pos: int, event: events.ExecutorRemoved) -> int:
+        row = _App(source_id, pos, event.timestamp, kind="removed", executor_id=event.executor_id)
+        row.reason = mask(event.removed_reason)
+        self._apps.append(row)
+        return event.timestamp
 
-    def _block_manager_added(self, event: events.BlockManagerAdded) -> None:
-        manager = event.block_manager_id
-        self._app_row(
-            "memory",
-            event.timestamp,
-            executor_id=manager.executor_id,
-            host=manager.host,
-            max_storage_bytes=event.maximum_memory,
-        )
+    def _block_manager_added(self, source_id: int, pos: int, event: events.BlockManagerAdded) -> int | None:
+        row = _App(source_id, pos, event.timestamp, kind="memory", max_storage_bytes=event.maximum_memory)
+        row.executor_id, row.host = event.block_manager_id.executor_id, event.block_manager_id.host
+        self._apps.append(row)
+        return event.timestamp
 
-    def _stage_memory(self, event: task_events.StageExecutorMetrics) -> None:
-        self._peak_row(event.executor_id, event.executor_metrics)
+    def _stage_memory(self, source_id: int, pos: int, event: task_events.StageExecutorMetrics) -> None:
+        if any(peaks := astuple(event.executor_metrics)):
+            self.tables[PEAKS].append(_Peak(source_id, pos, *peaks, event.executor_id))
 
-    def _memory_update(self, event: task_events.ExecutorMetricsUpdate) -> None:
+    def _memory_update(self, source_id: int, pos: int, event: task_events.ExecutorMetricsUpdate) -> None:
         for stage in event.executor_metrics_updated:
-            self._peak_row(event.executor_id, stage.executor_metrics)
+            report = task_events.StageExecutorMetrics(event.executor_id, stage.executor_metrics)
+            self._stage_memory(source_id, pos, report)
 
-    def _peak_row(self, executor_id: str, memory: task_events.Memory) -> None:
-        if any(structs.astuple(memory)):
-            self._row(PEAKS, executor_id=executor_id, **structs.asdict(memory))
-
-    def _job_start(self, event: events.JobStart) -> None:
+    def _job_start(self, source_id: int, pos: int, event: events.JobStart) -> int | None:
         properties = event.properties or _NO_PROPERTIES
-        stages = sorted(event.stage_infos, key=lambda stage: stage.stage_id)
-        sql_id = _number(properties.sql_id)
-        self._times.append(event.submission_time)
-        self._row(
-            JOB_EVENTS,
-            kind="start",
-            job_id=event.job_id,
-            sql_id=sql_id,
-            submission_time=event.submission_time,
-            name=mask(stages[-1].stage_name) if stages else "",
-            description=mask(properties.description),
-            job_group=mask(properties.group),
-            stage_ids=[stage.stage_id for stage in stages],
-            num_tasks=_total(stage.number_of_tasks for stage in stages if stage.completion_time is None),
-        )
-        for stage in stages:
-            self._stage_row("listed", stage, job_id=event.job_id, sql_id=sql_id)
+        job = _Job(source_id, pos, event.job_id, kind="start", name="", submission_time=event.submission_time)
+        job.sql_id, job.stage_ids = _number(properties.sql_id), []
+        job.description, job.job_group = mask(properties.description), mask(properties.group)
+        job.num_tasks = _total(stage.number_of_tasks for stage in event.stage_infos if stage.completion_time is None)
+        self._jobs.append(job)
+        for stage in sorted(event.stage_infos, key=attrgetter("stage_id")):
+            row = self._stage_row(source_id, pos, "listed", stage)
+            row.job_id, row.sql_id, job.name = job.job_id, job.sql_id, row.name
+            job.stage_ids.append(stage.stage_id)
+        return event.submission_time
 
-    def _job_end(self, event: events.JobEnd) -> None:
-        result = event.job_result
-        message = result.exception and result.exception.message
-        self._times.append(event.completion_time)
-        self._row(
-            JOB_EVENTS,
-            kind="end",
-            job_id=event.job_id,
-            completion_time=event.completion_time,
-            failure_reason=None if result.result == "JobSucceeded" else mask(message or result.result),
-        )
+    def _job_end(self, source_id: int, pos: int, event: events.JobEnd) -> int | None:
+        row = _Job(source_id, pos, event.job_id, kind="end", completion_time=event.completion_time)
+        if (result := event.job_result).result != "JobSucceeded":
+            row.failure_reason = mask((result.exception and result.exception.message) or result.result)
+        self._jobs.append(row)
+        return event.completion_time
 
-    def _stage_submitted(self, event: events.StageSubmitted) -> None:
+    def _stage_submitted(self, source_id: int, pos: int, event: events.StageSubmitted) -> int | None:
         stage, properties = event.stage_info, event.properties or _NO_PROPERTIES
-        scopes = (_SCOPE_NAME.search(rdd.scope or "") for rdd in sorted(stage.rdd_info, key=lambda rdd: rdd.rdd_id))
-        self._times.append(stage.submission_time)
-        self._stage_row(
-            "submitted",
-            stage,
-            submission_time=stage.submission_time,
-            sql_id=_number(properties.sql_id),
-            description=mask(properties.description),
-            details=mask(stage.details),
-            operations=list(dict.fromkeys(mask(scope[1].strip()) for scope in scopes if scope)),
-        )
+        row = self._stage_row(source_id, pos, "submitted", stage)
+        row.submission_time, row.sql_id = stage.submission_time, _number(properties.sql_id)
+        row.description, row.details = mask(properties.description), mask(stage.details)
+        names = [_operation(rdd.scope) for rdd in sorted(stage.rdd_info, key=attrgetter("rdd_id")) if rdd.scope]
+        row.operations = [*dict.fromkeys(filter(None, names))]
+        return stage.submission_time
 
-    def _stage_completed(self, event: events.StageCompleted) -> None:
+    def _stage_completed(self, source_id: int, pos: int, event: events.StageCompleted) -> int | None:
         stage = event.stage_info
-        self._times.append(stage.completion_time)
-        self._stage_row(
-            "completed",
-            stage,
-            submission_time=stage.submission_time,
-            completion_time=stage.completion_time,
-            failure_reason=mask(stage.failure_reason),
-        )
+        row = self._stage_row(source_id, pos, "completed", stage)
+        row.submission_time, row.completion_time = stage.submission_time, stage.completion_time
+        row.failure_reason = mask(stage.failure_reason)
+        return stage.completion_time
 
-    def _stage_row(self, kind: str, stage: events.StageInfo, **row: Any) -> None:
-        self._row(
-            JOB_EVENTS,
-            kind=kind,
-            stage_id=stage.stage_id,
-            stage_attempt=stage.stage_attempt_id,
-            name=mask(stage.stage_name),
-            num_tasks=stage.number_of_tasks,
-            stage_ids=stage.parent_ids,
-            **row,
-        )
+    def _stage_row(self, source_id: int, pos: int, kind: str, stage: events.StageInfo) -> Any:
+        row = _Job(source_id, pos, None, stage.stage_id, stage.stage_attempt_id, kind=kind)
+        row.name, row.num_tasks, row.stage_ids = mask(stage.stage_name), stage.number_of_tasks, stage.parent_ids
+        self._jobs.append(row)
+        return row
 
-    def _sql_start(self, event: events.SqlStart) -> None:
-        configs = {name: mask_property(name, value) for name, value in (event.modified_configs or {}).items()}
-        self._times.append(event.time)
-        self._row(
-            SQL_EVENTS,
-            kind="start",
-            sql_id=event.execution_id,
-            root_sql_id=event.root_execution_id,
-            time=event.time,
-            description=mask(event.description),
-            details=mask(event.details),
-            modified_configs=json.encode(configs, order="sorted"),
-        )
-        self._sql_plan(event)
+    def _sql_start(self, source_id: int, pos: int, event: events.SqlStart) -> int | None:
+        row = _Sql(source_id, pos, event.execution_id, event.root_execution_id, event.time, kind="start")
+        row.description, row.details = mask(event.description), mask(event.details)
+        configs = {mask(name): mask_property(name, value) for name, value in (event.modified_configs or {}).items()}
+        row.modified_configs = json.encode(configs, order="sorted")
+        self._sql.append(row)
+        self._sql_plan(source_id, pos, event)
+        return event.time
 
-    def _sql_plan(self, event: events.SqlPlan) -> None:
-        self._plans[event.execution_id] = (self._source_id, self._pos, event)
+    def _sql_plan(self, source_id: int, pos: int, event: events.SqlPlan) -> None:
+        self._plans[event.execution_id] = (source_id, pos, event)
 
-    def _sql_end(self, event: events.SqlEnd) -> None:
-        self._times.append(event.time)
-        self._row(SQL_EVENTS, kind="end", sql_id=event.execution_id, time=event.time, error=mask(event.error_message))
+    def _sql_end(self, source_id: int, pos: int, event: events.SqlEnd) -> int | None:
+        row = _Sql(source_id, pos, event.execution_id, time=event.time, kind="end", error=mask(event.error_message))
+        self._sql.append(row)
+        return event.time
 
-    def _driver_updates(self, event: events.DriverUpdates) -> None:
+    def _driver_updates(self, source_id: int, pos: int, event: events.DriverUpdates) -> None:
         if event.accum_updates:
             ids, updates = zip(*event.accum_updates, strict=True)
-            self._row(SQL_EVENTS, kind="driver", sql_id=event.execution_id, accumulator_ids=ids, updates=updates)
+            self._sql.append(
+                _Sql(source_id, pos, event.execution_id, kind="driver", accumulator_ids=ids, updates=updates)
+            )
 
-    def _query_progress(self, event: events.QueryProgress) -> None:
+    def _query_progress(self, source_id: int, pos: int, event: events.QueryProgress) -> int | None:
         progress = event.progress
         durations, states = progress.duration_ms, progress.state_operators
-        with suppress(ValueError):
-            self._times.append(round(datetime.fromisoformat(progress.timestamp or "").timestamp() * 1000))
-        self._row(
-            PROGRESS,
+        row = _Progress(
+            source_id,
+            pos,
             query_id=progress.id,
             run_id=progress.run_id,
             name=mask(progress.name),
@@ -231,9 +189,13 @@ class Rows:
             sources=[mask(source.description) for source in progress.sources],
             sink=mask(progress.sink.description),
         )
+        self.tables[PROGRESS].append(row)
+        with suppress(ValueError, OverflowError):
+            return round(datetime.fromisoformat(progress.timestamp or "").timestamp() * 1000)
+        return None
 
 
-_HANDLERS: dict[type, Callable[[Rows, Any], None]] = {
+_HANDLERS: dict[type, Callable[[Rows, int, int, Any], int | None]] = {
     events.LogStart: Rows._log_start,
     events.ApplicationStart: Rows._application_start,
     events.ApplicationEnd: Rows._application_end,
@@ -254,35 +216,11 @@ _HANDLERS: dict[type, Callable[[Rows, Any], None]] = {
 }
 
 
-def _flatten(root: events.PlanNode | None) -> Iterator[Row]:
-    """A plan's nodes, numbered parents first. Spark spells out a reused subtree each time, with the same metrics."""
-    seen: set[int] = set()
-    pending: list[tuple[events.PlanNode, int | None, int, bool]] = [(root, None, 0, False)] if root else []
-    node_id = 0
-    while pending:
-        node, parent_id, depth, reused = pending.pop()
-        metrics = {metric.accumulator_id: metric for metric in node.metrics if metric.accumulator_id not in seen}
-        seen.update(metrics)
-        reused = not metrics and (reused or bool(node.metrics))
-        scan = node.metadata or _NO_METADATA
-        yield {
-            "node_id": node_id,
-            "parent_id": parent_id,
-            "depth": depth,
-            "reused": reused,
-            "name": mask(node.node_name.strip()),
-            "description": mask(node.simple_string),
-            "format": mask(scan.format),
-            "location": mask(scan.location),
-            "pushed_filters": mask(scan.pushed_filters),
-            "partition_filters": mask(scan.partition_filters),
-            "read_schema": scan.read_schema,
-            "accumulator_ids": list(metrics),
-            "metric_names": [metric.name for metric in metrics.values()],
-            "metric_types": [metric.metric_type for metric in metrics.values()],
-        }
-        pending += [(child, node_id, depth + 1, reused) for child in reversed(node.children)]
-        node_id += 1
+@lru_cache(maxsize=1024)
+def _operation(scope: str) -> str | None:
+    """The name in an RDD's scope, which is JSON inside a string."""
+    name = _SCOPE_NAME.search(scope)
+    return mask(name[1].strip()) if name else None
 
 
 def _number(value: str | int | None) -> int | None:

@@ -1,195 +1,174 @@
 """Reads the TaskStart and successful TaskEnd lines that Spark itself spelled, all at once and without a JSON parser.
 
-Such lines are nine tenths of a large log, and the tables need a few dozen numbers from each. One version of Spark
-writes each number after the same comma, counted from the line's start or, past the accumulables, from its end. The
-places are learnt from one line, and the key before each number is checked in all. Whatever fails a check is left to
-the plain parse. Bytes that no table needs are not looked at, so damage there goes unnoticed and costs nothing.
+Such lines are nine tenths of a large log, and the tables need a few dozen numbers from each. Their places are learnt
+from one line, and the key before each number is checked in all. A line that fails a check is left to the plain parse.
+Bytes that no table needs are not all looked at, so damage there may go unnoticed, and costs nothing.
 """
 
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
-
 import numpy as np
-import pyarrow as pa
 from msgspec import DecodeError
 from msgspec.json import Decoder
 
 from logstore.formats.spark.fields import MAX_TIME
-from logstore.formats.spark.spans import Flags, Integers, Text, as_words
-from logstore.formats.spark.task_events import HEAD_KEYS, MEMORY_KEYS, METRIC_KEYS, Place
+from logstore.formats.spark.shapes import KEY_BYTES, LIST_END, LIST_START, Shape, learn
+from logstore.formats.spark.spans import Flags, Integers, Text, word
+from logstore.formats.spark.task_events import Place
 from logstore.formats.spark.tasks import RUNNING, SUCCESS, Batch
 
-_START = b'{"Event":"SparkListenerTaskStart",'
-_END = b'{"Event":"SparkListenerTaskEnd",'
-_SUCCESS = b',"Task End Reason":{"Reason":"Success"},'  # after the fourth comma
-_LINE_ENDS = as_words(b'es":[]}}ks":[]}}')  # of "Accumulables" and of "Updated Blocks"
-_PLACE = b',"Executor ID":'  # then host, locality and speculative, up to "Getting Result Time"
-_LIST_START, _LIST_END = b',"Accumulables":[', b']},"Task '
-_KEY_BYTES = 16  # checked before each number
+_START, _START_ENDING = b'{"Event":"SparkListenerTaskStart",', b'es":[]}}'  # of "Accumulables"
+_END, _END_ENDING = b'{"Event":"SparkListenerTaskEnd",', b'ks":[]}}'  # of "Updated Blocks"
+_SUCCESS = b',"Task End Reason":{"Reason":"Success"},'  # from the fourth comma
 _MAX_SHAPES = 12
 
 # {"ID":1,"Name":"…","Update":"2","Value":"3","Internal":true,"Count Failed Values":true,"Metadata":"sql"}
 _ID, _UPDATE, _VALUE = b'{"ID":', b',"Update":"', b'","Value'
-_SQL_END, *_OTHER_ENDS = as_words(b'":"sql"}s":true}":false}')
+_SQL_ENDING, _OTHER_ENDINGS = b'":"sql"}', (b's":true}', b'":false}')
 _COMMAS_AFTER_UPDATE = 5
 _MAX_COMMAS = 11  # a name may hold a few; more are two entries run together
 
+_NO_PLACE = Place("", "", "", False)
 _decode_place = Decoder(Place).decode
-
-
-class _Field(NamedTuple):
-    comma: int  # the one before it: 0 is the line's first, -1 its last
-    name: str
-    lead: bytes  # from that comma to the number
-    closes: bool  # a brace follows the number
-
-
-class _Shape(NamedTuple):
-    fields: list[_Field]  # in the order of the line
-    place: int  # these three are commas
-    list_start: int
-    list_end: int  # 0 for a TaskStart
 
 
 def read_tasks(data: bytes) -> tuple[list[Batch], Integers, Integers]:
     """The tasks in `data`, which ends with a line feed, and where its other lines start and end."""
     text = Text(data)
-    last = text.line_feeds
-    first = np.concatenate([[0], last[:-1] + 1])
-    ends = text.marks[last]
+    ends = text.line_feeds()
     starts = np.concatenate([[0], ends[:-1] + 1])
-    line_ends = text.words(ends - (text.octets[ends - 1] == ord("\r")) - 8, 1)[:, 0]
-    begun = text.holds(starts, _START) & (line_ends == _LINE_ENDS[0])
-    ended = text.holds(starts, _END) & (line_ends == _LINE_ENDS[1])
-    ended &= text.holds(text.marks.take(first + 3, mode="clip"), _SUCCESS)
-    usable = np.ones(len(starts), np.bool_)
+    endings = text.words(ends - (text.octets[ends - 1] == ord("\r")) - 8)
     if b"\0" in data:  # a crash leaves a run of them
-        usable = np.minimum.reduceat(text.octets, starts) > 0
+        endings[np.minimum.reduceat(text.octets, starts) == 0] = 0
+    is_start = text.holds(starts, _START) & (endings == word(_START_ENDING))
+    is_end = text.holds(starts, _END) & (endings == word(_END_ENDING))
+    if not (is_start | is_end).any():
+        return [], starts, ends
 
-    batches, left = [], np.ones(len(starts), np.bool_)
-    for kind in (begun, ended):
-        lines = np.flatnonzero(kind & usable)
+    lines = _Lines(text, starts, ends, is_start | is_end)
+    is_end &= text.holds(lines.commas.take(lines.first + 3, mode="clip"), _SUCCESS)
+    batches = [*lines.read(is_start.nonzero()[0], False), *lines.read(is_end.nonzero()[0], True)]
+    return batches, starts[lines.left], ends[lines.left]
+
+
+class _Lines:
+    """The lines of a text, with an index of the commas in the chosen ones. A comma is known by its number there."""
+
+    def __init__(self, text: Text, starts: Integers, ends: Integers, chosen: Flags) -> None:
+        self._text, self._starts, self._ends = text, starts, ends
+        edges = np.diff(chosen, prepend=False, append=False).nonzero()[0]
+        self.commas, self._closings = text.commas(starts[edges[::2]], ends[edges[1::2] - 1])
+        self._past = self.commas.searchsorted(ends)  # for each line, the comma after its last
+        self.first = np.concatenate([[0], self._past[:-1]])
+        self.left = np.ones(len(starts), np.bool_)
+
+    def read(self, lines: Integers, is_end: bool) -> list[Batch]:
+        """The tasks of those of these lines that pass every check; they are no longer `left`."""
+        batches = []
         for _ in range(_MAX_SHAPES):
             if not lines.size:
                 break
-            shape = _learn(data[starts[lines[0]] : ends[lines[0]]])
+            shape = learn(self._text.data[self._starts[lines[0]] : self._ends[lines[0]]], is_end)
             fits = np.zeros(len(lines), np.bool_)
             if shape:
-                fits, commas = _fit(text, shape, first[lines], last[lines])
-            if shape and fits.any():
-                fitting = lines[fits]
-                batch, good = _read(text, shape, first[fitting], last[fitting], commas[fits])
-                batch.columns["offset"] = starts[fitting]
-                batches.append(batch if good.all() else batch.only(good))
-                left[fitting[good]] = False
+                fits, commas, starts = self._fit(shape, lines)
+                if fits.all():
+                    return [*batches, self._read(shape, lines, commas, starts)]
+                if fits.any():
+                    batches.append(self._read(shape, lines[fits], commas[fits], starts[fits]))
             lines = lines[1:][~fits[1:]]
-    return batches, starts[left], ends[left]
+        return batches
+
+    def _fit(self, shape: Shape, lines: Integers) -> tuple[Flags, Integers, Integers]:
+        """Which lines have the shape's keys; and for each line and field, the comma before it and its number's offset."""
+        text, first, past = self._text, self.first[lines], self._past[lines]
+        commas = np.where(shape.commas < 0, past[:, None], first[:, None])
+        commas += shape.commas
+        starts = self.commas.take(commas, mode="clip")
+        starts += shape.leads
+        differences = text.words(starts - KEY_BYTES, KEY_BYTES // 8)
+        differences ^= shape.keys
+        differences &= shape.key_masks
+        fits = np.bitwise_or.reduce(differences, axis=1) == 0
+        list_start, list_end = first + shape.list_start, past + shape.list_end
+        fits &= text.holds(self.commas.take(list_start, mode="clip"), LIST_START)
+        if shape.list_end:
+            fits &= (list_start < list_end) & text.holds(self.commas.take(list_end, mode="clip") - 2, LIST_END[:8])
+        else:
+            fits &= list_start + 1 == list_end
+        return fits, commas, starts
+
+    def _read(self, shape: Shape, lines: Integers, commas: Integers, starts: Integers) -> Batch:
+        text, first = self._text, self.first[lines]
+        ends = self.commas[1:].take(commas)
+        ends -= shape.closes
+        good = (text.octets.take(ends[:, shape.closes]) == ord("}")).all(axis=1)
+        # Most metrics are 0, and need no parsing.
+        filled = ((text.octets.take(starts) != ord("0")) | (ends - starts != 1)).ravel().nonzero()[0]
+        values = np.zeros(starts.size, np.int64)
+        values[filled], bad = text.integers(starts.take(filled), ends.take(filled))
+        good[filled[bad] // len(shape.names)] = False
+        columns = dict(zip(shape.names, values.reshape(starts.shape).T, strict=True))
+        times = np.stack([columns[name] for name in ("launch_time", "finish_time", "fetch_time")])
+        good &= ((times >= -1) & (times <= MAX_TIME)).all(axis=0)
+
+        after_place = self.commas[commas[:, shape.names.index("fetch_time")]]
+        spelled = text.slices(self.commas[first + shape.place] + 1, after_place).dictionary_encode()
+        places = [*map(_place, spelled.dictionary.to_pylist())]
+        columns["place"] = np.frombuffer(spelled.indices.buffers()[1] or b"", np.int32, len(spelled))[::2]
+        good &= np.array([place is not _NO_PLACE for place in places])[columns["place"]]
+        columns["outcome"] = np.full(len(lines), SUCCESS if shape.list_end else RUNNING)
+        columns["offset"] = self._starts[lines]
+
+        ids = updates = np.zeros(0, np.int64)
+        columns["num_updates"] = np.zeros(len(lines), np.int64)
+        if shape.list_end:
+            lists = first + shape.list_start, self._past[lines] + shape.list_end
+            ids, updates, columns["num_updates"] = self._sql_updates(*lists, good)
+        self.left[lines[good]] = False
+        batch = Batch(columns, places, ids, updates)
+        return batch if good.all() else batch.only(good)
+
+    def _sql_updates(
+        self, list_start: Integers, list_end: Integers, good: Flags
+    ) -> tuple[Integers, Integers, Integers]:
+        """The ids and updates of the SQL entries between these commas, and how many each list has.
+
+        Clears `good` for a list that is not as expected.
+        """
+        text, commas, closings = self._text, self.commas, self._closings
+        lowest = closings.searchsorted(list_start, "right")
+        filled = commas[list_end] - commas[list_start] > len(LIST_START + b"]}")
+        counts = (closings.searchsorted(list_end, "right") - lowest) * filled
+        bounds = np.concatenate([[0], counts.cumsum()])
+        firsts, lasts = bounds[:-1][filled], bounds[1:][filled] - 1
+        closing = np.repeat(lowest - bounds[:-1], counts)
+        closing += np.arange(len(closing))
+        after = closings.take(closing)  # the commas after and before each entry
+        before = np.roll(after, 1)
+        before[firsts] = list_start[filled]
+        starts, ends = commas.take(before), commas.take(after)
+        starts[firsts] += len(LIST_START) - 1
+        ends[lasts] -= len(b"]}")
+        endings = text.words(ends - 8)
+        is_sql = endings == word(_SQL_ENDING)
+        known = is_sql | (endings == word(_OTHER_ENDINGS[0])) | (endings == word(_OTHER_ENDINGS[1]))
+        odd = (~known | (after - before > _MAX_COMMAS)).nonzero()[0]
+
+        sql = is_sql.nonzero()[0]
+        before, starts = before.take(sql), starts.take(sql) + 1
+        update = np.maximum(after.take(sql) - _COMMAS_AFTER_UPDATE, before)
+        update_starts, update_ends = commas.take(update), commas[1:].take(update) - 1
+        spelled = text.holds(starts, _ID) & text.holds(update_starts + 3, _UPDATE[3:]) & text.holds(update_ends, _VALUE)
+        ids, bad_ids = text.integers(starts + len(_ID), commas[1:].take(before))
+        updates, bad_updates = text.integers(update_starts + len(_UPDATE), update_ends)
+
+        good[bounds.searchsorted(np.concatenate([odd, sql[~spelled], sql[bad_ids], sql[bad_updates]]), "right") - 1] = (
+            False
+        )
+        return ids, updates, np.diff(sql.searchsorted(bounds))
 
 
-def _learn(line: bytes) -> _Shape | None:
-    place, list_start, list_end = line.find(_PLACE), line.find(_LIST_START), line.rfind(_LIST_END) + 2
-    is_end = line.startswith(_END)
-    if not 0 < place < list_start or (is_end and list_end < list_start) or line.count(b'{"Event"') > 1:
-        return None
-    head, tail = line[: list_start + 1], line[list_end:] + b","
-    fields = [*_find(head, HEAD_KEYS, 0)]
-    if is_end:
-        fields += _find(tail, MEMORY_KEYS | METRIC_KEYS, 1 - tail.count(b","))
-    needed = HEAD_KEYS.keys() | (METRIC_KEYS.keys() - {"peak_execution_memory_bytes"} if is_end else set())
-    if not needed <= {field.name for field in fields}:
-        return None
-    fields.sort(key=lambda field: (field.comma < 0, field.comma))
-    return _Shape(fields, head.count(b",", 0, place), head.count(b",") - 1, 1 - tail.count(b",") if is_end else 0)
-
-
-def _find(part: bytes, keys: Mapping[str, str], first_comma: int) -> Iterator[_Field]:
-    for name, key in keys.items():
-        before, found, after = part.partition(f'"{key}":'.encode())
-        if found:
-            lead = before[before.rfind(b",") :] + found
-            yield _Field(first_comma + before.count(b",") - 1, name, lead, after.partition(b",")[0].endswith(b"}"))
-
-
-def _fit(text: Text, shape: _Shape, first: Integers, last: Integers) -> tuple[Flags, Integers]:
-    """Which lines have the shape's keys, and the number of the mark before each of their fields."""
-    places = np.array([field.comma for field in shape.fields])
-    commas = (np.where(places < 0, last[:, None], first[:, None]) + places).clip(0, len(text.marks) - 2)
-    keys = [field.lead[-_KEY_BYTES:] for field in shape.fields]
-    wanted = as_words(b"".join(key.rjust(_KEY_BYTES, b"\0") for key in keys))
-    mask = as_words(b"".join((b"\xff" * len(key)).rjust(_KEY_BYTES, b"\0") for key in keys))
-    offsets = text.marks.take(commas) + [len(field.lead) - _KEY_BYTES for field in shape.fields]
-    found = text.words(offsets, _KEY_BYTES // 8).reshape(len(first), -1)
-    found ^= wanted
-    found &= mask
-    fits = np.bitwise_or.reduce(found, axis=1) == 0
-    list_start, list_end = first + shape.list_start, last + shape.list_end
-    fits &= list_start < list_end if shape.list_end else list_start + 1 == list_end
-    fits &= text.holds(text.marks.take(list_start, mode="clip"), _LIST_START)
-    if shape.list_end:
-        fits &= text.holds(text.marks.take(list_end, mode="clip") - 2, _LIST_END[:8])
-    return fits, commas
-
-
-def _read(text: Text, shape: _Shape, first: Integers, last: Integers, commas: Integers) -> tuple[Batch, Flags]:
-    """The tasks of lines that fit the shape, and which of them had good values throughout."""
-    names = [field.name for field in shape.fields]
-    closes = np.array([field.closes for field in shape.fields])
-    starts = text.marks.take(commas) + [len(field.lead) for field in shape.fields]
-    ends = text.marks.take(commas + 1) - closes
-    values, numeric = text.integers(starts, ends)
-    good = numeric.all(axis=1) & (text.octets[ends[:, closes]] == ord("}")).all(axis=1)
-    columns = dict(zip(names, values.T.copy(), strict=True))
-    for name in ("launch_time", "finish_time", "fetch_time"):
-        good &= (columns[name] >= -1) & (columns[name] <= MAX_TIME)
-    columns["outcome"] = np.full(len(first), SUCCESS if shape.list_end else RUNNING)
-
-    place_ends = commas[:, names.index("fetch_time")]
-    spelled = text.slices(text.marks[first + shape.place] + 1, text.marks[place_ends]).dictionary_encode()
-    places = [*map(_place, spelled.dictionary.to_pylist())]
-    columns["place"] = spelled.indices.drop_null().to_numpy().astype(np.int64)
-    good &= np.array([place is not None for place in places])[columns["place"]]
-
-    list_start = first + shape.list_start
-    ids, updates, regular = _sql_updates(text, list_start, last + shape.list_end if shape.list_end else list_start + 1)
-    return Batch(columns, [place or Place("", "", "", False) for place in places], ids, updates), good & regular
-
-
-def _place(members: bytes) -> Place | None:
+def _place(members: bytes) -> Place:
     try:
         return _decode_place(b"{%b}" % members)
     except (DecodeError, UnicodeDecodeError, RecursionError):
-        return None
-
-
-def _sql_updates(text: Text, list_start: Integers, list_end: Integers) -> tuple[pa.Array, pa.Array, Flags]:
-    """The ids and updates of the SQL entries between each pair of marks, and whether each list was regular."""
-    marks = text.marks
-    lowest = text.closings.searchsorted(list_start, "right")
-    counts = np.where(list_end - list_start > 1, text.closings.searchsorted(list_end, "right") - lowest, 0)
-    bounds = np.concatenate([[0], counts.cumsum()])
-    closing = np.repeat(lowest - bounds[:-1], counts) + np.arange(bounds[-1])
-    before, after = text.closings.take(closing - 1), text.closings.take(closing)  # the marks around each entry
-    filled = counts > 0
-    before[bounds[:-1][filled]] = list_start[filled]
-    starts, ends = marks.take(before) + 1, marks.take(after)
-    starts[bounds[:-1][filled]] += len(_LIST_START) - 1
-    ends[bounds[1:][filled] - 1] -= len(b"]}")
-
-    endings = text.words(ends - 8, 1)[:, 0]
-    is_sql = endings == _SQL_END
-    good = text.holds(starts, _ID) & (is_sql | (endings == _OTHER_ENDS[0]) | (endings == _OTHER_ENDS[1]))
-    good &= after - before <= _MAX_COMMAS
-
-    sql = np.flatnonzero(is_sql)
-    before = before.take(sql)
-    update = np.maximum(after.take(sql) - _COMMAS_AFTER_UPDATE, before)
-    update_starts, update_ends = marks.take(update), marks.take(update + 1) - 1
-    ids, good_ids = text.integers(starts.take(sql) + len(_ID), marks.take(before + 1))
-    updates, good_updates = text.integers(update_starts + len(_UPDATE), update_ends)
-    spelled = text.holds(update_starts + 3, _UPDATE[3:]) & text.holds(update_ends, _VALUE)
-    good[sql] &= good_ids & good_updates & spelled
-
-    regular = filled | (marks[list_end] - marks[list_start] <= len(_LIST_START + b"]}}\r"))
-    regular[bounds.searchsorted(np.flatnonzero(~good), "right") - 1] = False
-    offsets = pa.array(sql.searchsorted(bounds).astype(np.int32))
-    return pa.ListArray.from_arrays(offsets, ids), pa.ListArray.from_arrays(offsets, updates), regular
+        return _NO_PLACE

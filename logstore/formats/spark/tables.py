@@ -4,24 +4,40 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+from msgspec import defstruct
+from msgspec.structs import astuple
 
 from logstore.formats.arrow import schema
 from logstore.formats.contract import REJECT_COLUMNS, REJECTS
 from logstore.formats.spark.stored import STORED
 
-Row = dict[str, Any]
+_COLUMNS = {**STORED, REJECTS: REJECT_COLUMNS}
+_INT64 = pa.int64()
+
+
+def row_type(table: str) -> Any:
+    """A struct with the table's columns, each null unless it is given."""
+    return defstruct(table, [(name, Any, None) for name in _COLUMNS[table]], gc=False)
+
+
+def from_rows(table: str, rows: Sequence[Any]) -> pa.Table:
+    return pa.Table.from_struct_array(pa.array([*map(astuple, rows)], pa.struct(_schema(table))))
 
 
 def from_columns(table: str, columns: Mapping[str, Any]) -> pa.Table:
-    return pa.Table.from_arrays([columns[name] for name in STORED[table]], schema=_schema(table))
+    arrays = [columns[name] for name in _COLUMNS[table]]
+    return pa.Table.from_arrays([*map(to_arrow, arrays)], schema=_schema(table))
 
 
-def from_rows(table: str, rows: Sequence[Row]) -> pa.Table:
-    """A column that a row leaves out is null."""
-    return pa.Table.from_struct_array(pa.array(rows, pa.struct(_schema(table))))
+def to_arrow(column: Any) -> Any:
+    """Spares NumPy's integers the checks of `pa.array`, which take longer than a block's copy."""
+    if isinstance(column, np.ndarray) and column.dtype == np.int64:
+        return pa.Array.from_buffers(_INT64, len(column), [None, pa.py_buffer(np.ascontiguousarray(column))])
+    return column
 
 
 @cache
 def _schema(table: str) -> pa.Schema:
-    return schema(REJECT_COLUMNS if table == REJECTS else STORED[table])
+    return schema(_COLUMNS[table])

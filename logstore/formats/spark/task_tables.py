@@ -5,12 +5,18 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from msgspec.structs import astuple
 
+from logstore.formats.arrow import schema
 from logstore.formats.spark.spans import Integers
-from logstore.formats.spark.stored import PEAK_METRICS, PEAKS, SUMMED_METRICS, TASKS, TOTALS
-from logstore.formats.spark.tables import from_columns
+from logstore.formats.spark.stored import PEAK_METRICS, PEAKS, STORED, SUMMED_METRICS, TASKS, TOTALS
+from logstore.formats.spark.tables import from_columns, to_arrow
+from logstore.formats.spark.task_events import Place
 from logstore.formats.spark.tasks import KILLED_REASONS, NUMBERS, RUNNING, SUCCESS, Batch, Outcome
 from logstore.model import Block
+
+_PLACE = pa.struct(schema({name: STORED[TASKS][name] for name in Place.__struct_fields__}))
+_OUTCOME = pa.struct(schema({name: STORED[TASKS][name] for name in Outcome._fields}))
 
 
 class TaskTables:
@@ -40,8 +46,7 @@ class TaskTables:
         columns["shuffle_read_bytes"] = columns["shuffle_local_read_bytes"] + columns["shuffle_remote_read_bytes"]
         columns["duration_ms"] = np.where(finish > 0, finish - columns["launch_time"], 0)
         columns["getting_result_time_ms"] = np.where((fetch > 0) & (finish > 0), finish - fetch, 0)
-        columns["accumulator_ids"] = pa.concat_arrays([batch.accumulator_ids for batch in batches]).take(kept)
-        columns["updates"] = pa.concat_arrays([batch.updates for batch in batches]).take(kept)
+        columns["accumulator_ids"], columns["updates"] = _lists(batches, numbers[NUMBERS.index("num_updates")], kept)
         self._time_ranges = _time_ranges(numbers, block_starts)
 
     def time_ranges(self) -> Mapping[int, Sequence[int]]:
@@ -52,16 +57,10 @@ class TaskTables:
         return {TASKS: self._tasks(), TOTALS: self._totals(), **self._peaks()}
 
     def _tasks(self) -> pa.Table:
-        texts = {}
-        for records, names, numbers in (
-            (self._places, ("executor_id", "host", "locality", "speculative"), "place"),
-            (self._outcomes, Outcome._fields, "outcome"),
-        ):
-            indices = pa.array(self._columns[numbers])
-            for name in names:
-                kind = pa.bool_() if name == "speculative" else pa.string()
-                texts[name] = pa.array([getattr(record, name) for record in records], kind).take(indices)
-        return from_columns(TASKS, self._columns | texts)
+        places = pa.array([*map(astuple, self._places)], _PLACE).take(to_arrow(self._columns["place"]))
+        outcomes = pa.array(self._outcomes, _OUTCOME).take(to_arrow(self._columns["outcome"]))
+        names = [*Place.__struct_fields__, *Outcome._fields]
+        return from_columns(TASKS, self._columns | dict(zip(names, places.flatten() + outcomes.flatten(), strict=True)))
 
     def _totals(self) -> pa.Table:
         columns, outcome = self._columns, self._columns["outcome"]
@@ -96,15 +95,25 @@ class TaskTables:
 
 def _joined(batches: Sequence[Batch]) -> Integers:
     """A row for each name in `NUMBERS`, with places numbered through all batches."""
-    numbers = np.zeros((len(NUMBERS), sum(len(batch.updates) for batch in batches)), np.int64)
+    numbers = np.zeros((len(NUMBERS), sum(len(batch.columns["offset"]) for batch in batches)), np.int64)
     start = first_place = 0
     for batch in batches:
-        end = start + len(batch.updates)
+        end = start + len(batch.columns["offset"])
         for row, name in enumerate(NUMBERS):
             if name in batch.columns:
                 numbers[row, start:end] = batch.columns[name] + first_place if name == "place" else batch.columns[name]
         start, first_place = end, first_place + len(batch.places)
     return numbers
+
+
+def _lists(batches: Sequence[Batch], counts: Integers, kept: Integers) -> list[pa.Array]:
+    """The accumulator ids and the updates of the kept tasks, in their order."""
+    starts, counts = (counts.cumsum() - counts)[kept], counts[kept]
+    bounds = np.concatenate([[0], counts.cumsum()])
+    order = np.repeat(starts - bounds[:-1], counts) + np.arange(bounds[-1])
+    offsets = pa.array(bounds.astype(np.int32))
+    flat = ([batch.accumulator_ids for batch in batches], [batch.updates for batch in batches])
+    return [pa.ListArray.from_arrays(offsets, to_arrow(np.concatenate(parts).take(order))) for parts in flat]
 
 
 def _pair(numbers: Integers, block_starts: Integers) -> tuple[Integers, Any]:

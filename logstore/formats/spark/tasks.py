@@ -4,10 +4,9 @@ import re
 import struct
 from collections.abc import Sequence
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from logstore.formats.secrets import mask
 from logstore.formats.spark.spans import Flags, Integers
@@ -27,13 +26,12 @@ SUCCESS, RUNNING = 0, 1  # the first two outcomes
 
 _PATHS = HEAD_PATHS | MEMORY_PATHS | METRIC_PATHS
 # `offset` is the line's among all blocks that are extracted together; `place` and `outcome` are numbers in lists.
-NUMBERS = ("offset", "place", "outcome", *_PATHS)
+NUMBERS = ("offset", "place", "outcome", "num_updates", *_PATHS)
 
 _pack = struct.Struct(f"{len(NUMBERS)}q").pack
 _numbers = attrgetter(*_PATHS.values())
 _UNENDED = EndReason("")
 _INTEGER = re.compile(r"-?[0-9]{1,19}")
-_LISTS = pa.list_(pa.int64())
 
 
 class Outcome(NamedTuple):
@@ -44,14 +42,15 @@ class Outcome(NamedTuple):
 
 
 class Batch(NamedTuple):
-    columns: dict[str, Integers]  # by the names in `NUMBERS`; one that is all 0 may be left out
+    columns: dict[str, Any]  # by the names in `NUMBERS`; one that is all 0 may be left out
     places: Sequence[Place]
-    accumulator_ids: pa.Array  # a list for each task, as in `updates`
-    updates: pa.Array
+    accumulator_ids: Integers  # `num_updates` for each task in turn, as in `updates`
+    updates: Integers
 
     def only(self, kept: Flags) -> "Batch":
         columns = {name: column[kept] for name, column in self.columns.items()}
-        return Batch(columns, self.places, self.accumulator_ids.filter(kept), self.updates.filter(kept))
+        theirs = kept.repeat(self.columns["num_updates"])
+        return Batch(columns, self.places, self.accumulator_ids[theirs], self.updates[theirs])
 
 
 class ParsedTasks:
@@ -61,8 +60,8 @@ class ParsedTasks:
         self.outcomes = {Outcome("SUCCESS", "Success"): SUCCESS, Outcome("RUNNING"): RUNNING}
         self._rows: list[bytes] = []
         self._places: dict[Place, int] = {}
-        self._ids: list[list[int]] = []
-        self._updates: list[list[int]] = []
+        self._ids: list[int] = []
+        self._updates: list[int] = []
 
     def start(self, offset: int, event: TaskStart) -> None:
         stage = {"stage_id": event.stage_id, "stage_attempt_id": event.stage_attempt_id}
@@ -79,19 +78,17 @@ class ParsedTasks:
             return []
         matrix = np.frombuffer(b"".join(self._rows), np.int64).reshape(-1, len(NUMBERS))
         columns = dict(zip(NUMBERS, matrix.T, strict=True))
-        return [Batch(columns, [*self._places], pa.array(self._ids, _LISTS), pa.array(self._updates, _LISTS))]
+        return [Batch(columns, [*self._places], np.array(self._ids, np.int64), np.array(self._updates, np.int64))]
 
     def _add(self, offset: int, event: TaskEnd, outcome: int) -> None:
         info = event.task_info
         place = Place(info.executor_id, info.host, info.locality, info.speculative)
-        self._rows.append(_pack(offset, self._places.setdefault(place, len(self._places)), outcome, *_numbers(event)))
-        ids, updates = [], []
-        for entry in info.accumulables:
+        number, before = self._places.setdefault(place, len(self._places)), len(self._ids)
+        for entry in info.accumulables if outcome != RUNNING else ():
             if entry.metadata == "sql" and (update := _long(entry.update)) is not None:
-                ids.append(entry.id)
-                updates.append(update)
-        self._ids.append(ids)
-        self._updates.append(updates)
+                self._ids.append(entry.id)
+                self._updates.append(update)
+        self._rows.append(_pack(offset, number, outcome, len(self._ids) - before, *_numbers(event)))
 
 
 def _failure(end: EndReason, info: TaskInfo) -> Outcome:
