@@ -37,6 +37,9 @@ class Glob:
                 progress = self.step(progress, name)
         return progress
 
+    def takes_any_depth(self, progress: Progress) -> bool:
+        return progress is MATCHED or any(self._parts[at] == "**" for at in progress)
+
     def matches(self, path: str) -> bool:
         return self.follow(self.start, path) is MATCHED
 

@@ -1,30 +1,26 @@
 """Opens and describes an input by its path: a local file, a zip's member or a remote object."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import BinaryIO
 
 from logstore.model import File
-from logstore.sources.files import disk, zips
+from logstore.sources.files import zips
 from logstore.sources.files.paths import is_remote, normalize
+from logstore.sources.files.whole import open_whole, stat_whole
 
 __all__ = ["is_remote", "normalize", "open_file", "stat_file"]
 
 
-@contextmanager
-def open_file(file: File) -> Iterator[BinaryIO]:
-    """A seekable reader. A file that is gone raises `FileNotFoundError`; any other failure is an `InputError`."""
-    try:
-        reader = disk.open_path(file.spool or file.path)
-    except NotADirectoryError:
-        reader = zips.open_member(file.path)
-    with reader:
-        yield reader
+def open_file(file: File) -> BinaryIO:
+    """A seekable reader, to be closed. Its reads are short only at the end.
+
+    A file that is gone raises `FileNotFoundError`, as does reading a remote one that has been replaced. Any other
+    failure is an `InputError`.
+    """
+    archive = None if file.spool else zips.archive_of(file.path)
+    return zips.open_member(archive, file) if archive else open_whole(file)
 
 
 def stat_file(path: str) -> File | None:
     """The file as it is now, or None if there is none. Raises `InputError` if that cannot be told."""
-    try:
-        return disk.stat_path(path)
-    except NotADirectoryError:
-        return zips.stat_member(path)
+    archive = zips.archive_of(path)
+    return zips.stat_member(archive, path) if archive else stat_whole(path)

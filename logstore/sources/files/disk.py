@@ -1,5 +1,6 @@
 """Files of this machine."""
 
+import errno
 import io
 import os
 import stat
@@ -13,14 +14,15 @@ def cause(error: OSError) -> str:
     return error.strerror or str(error)
 
 
+def gone(path: str) -> FileNotFoundError:
+    return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+
+
 def stat_path(path: str) -> File | None:
-    """Raises `NotADirectoryError` if the path leads through a file, which may be a zip."""
     try:
         status = os.stat(path)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
-    except NotADirectoryError:
-        raise
     except OSError as error:
         raise InputError(f"cannot look at the file: {cause(error)}") from None
     return File(path, status.st_size, status.st_mtime_ns, status.st_ino) if stat.S_ISREG(status.st_mode) else None
@@ -31,7 +33,7 @@ def open_path(path: str) -> BinaryIO:
         # Without O_NONBLOCK, a FIFO that took the file's place would hang the open.
         reader = _Reader(path, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))
     except (FileNotFoundError, NotADirectoryError):
-        raise
+        raise gone(path) from None
     except OSError as error:
         raise InputError(f"cannot open the file: {cause(error)}") from None
     if not stat.S_ISREG(os.fstat(reader.fileno()).st_mode):

@@ -3,6 +3,8 @@
 import os
 import re
 
+from logstore.sources.files import urls
+
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 
 
@@ -14,7 +16,7 @@ def is_remote(path: str) -> bool:
 def normalize(path: str) -> str:
     """What a user typed, as `File.path` has it: absolute and without credentials. Glob characters stay."""
     if is_remote(path):
-        return path
+        return urls.clean(path)[0]
     if path.lower().startswith("file:/"):
         path = re.sub(r"(?i)^file:(//(localhost)?(?=/))?", "", path)
     path = os.path.expanduser(path)

@@ -1,10 +1,11 @@
 """A zip as a folder: each member is a file at `x.zip/member`."""
 
 import calendar
-import errno
 import functools
 import io
 import os
+import re
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING, BinaryIO, NamedTuple, cast
@@ -12,11 +13,15 @@ from typing import IO, TYPE_CHECKING, BinaryIO, NamedTuple, cast
 from logstore.errors import InputError
 from logstore.model import File
 from logstore.sources.files import disk
+from logstore.sources.files.paths import is_remote
+from logstore.sources.files.whole import open_whole, stat_whole
 
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
 
-MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
+_MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
+_SUFFIX_INSIDE = re.compile(r"\.zip/", re.IGNORECASE)
+_ENCRYPTED = 0x1
 
 
 class _Archive(NamedTuple):
@@ -24,43 +29,65 @@ class _Archive(NamedTuple):
     members: dict[str, "ZipInfo"]  # by full path
 
 
+def has_suffix(path: str) -> bool:
+    return path[-4:].lower() == ".zip"
+
+
+def has_magic(file: File) -> bool:
+    try:
+        with open_whole(file) as reader:
+            return reader.read(4) in _MAGICS
+    except (InputError, FileNotFoundError):
+        return False  # reading it as a log will report this
+
+
+def archive_of(path: str) -> File | None:
+    """The zip that `path` leads into, if any. A remote one is known by its suffix alone."""
+    if is_remote(path):
+        outer_paths = (path[: found.end() - 1] for found in _SUFFIX_INSIDE.finditer(path))
+        return next(filter(None, map(stat_whole, outer_paths)), None)
+    outer = os.path.dirname(path)
+    while outer and not os.path.lexists(outer):
+        outer = os.path.dirname(outer)
+    file = stat_whole(outer)
+    return file if file and (has_suffix(outer) or has_magic(file)) else None
+
+
 def list_members(archive: File) -> list[File]:
     return [_describe(path, member) for path, member in sorted(_load(archive).members.items())]
 
 
-def stat_member(path: str) -> File | None:
-    found = _find(path)
-    return _describe(path, found[1]) if found else None
+def stat_member(archive: File, path: str) -> File | None:
+    try:
+        member = _load(archive).members.get(path)
+    except FileNotFoundError:
+        return None
+    return _describe(path, member) if member else None
 
 
-def open_member(path: str) -> BinaryIO:
-    found = _find(path)
-    if not found:
-        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
-    reader, member = found
-    if member.flag_bits & 1:
+def open_member(archive: File, file: File) -> BinaryIO:
+    reader, members = _load(archive)
+    member = members.get(file.path)
+    if member is None or file.inode != member.CRC:
+        raise disk.gone(file.path)
+    if member.flag_bits & _ENCRYPTED:
         raise InputError("the zip's member is encrypted; unpack it first")
     with _as_input_error():
-        return cast(BinaryIO, _Member(reader.open(member)))
-
-
-def _find(path: str) -> "tuple[ZipFile, ZipInfo] | None":
-    outer = os.path.dirname(path)
-    while not os.path.lexists(outer):
-        outer = os.path.dirname(outer)
-    file = disk.stat_path(outer)
-    if file is None:
-        return None
-    archive = _load(file)
-    return (archive.reader, archive.members[path]) if path in archive.members else None
+        return cast(BinaryIO, _Member(reader, reader.open(member)))
 
 
 @functools.lru_cache(maxsize=1)  # members are read one after another, and each would parse the whole index again
 def _load(file: File) -> _Archive:
     from zipfile import ZipFile
 
-    with _as_input_error():
-        reader = ZipFile(file.path)
+    raw = open_whole(file)
+    try:
+        with _as_input_error():
+            reader = ZipFile(raw)
+    except BaseException:
+        raw.close()
+        raise
+    weakref.finalize(reader, raw.close)
     members: dict[str, ZipInfo] = {}
     for member in reader.infolist():
         parts = [part for part in member.filename.split("/") if part not in ("", ".", "..")]
@@ -81,7 +108,7 @@ def _describe(path: str, member: "ZipInfo") -> File:
 def _as_input_error() -> Iterator[None]:
     try:
         yield
-    except InputError:
+    except (InputError, FileNotFoundError):
         raise
     except Exception as error:  # zipfile passes on the errors of struct, zlib, bz2, lzma and the codecs as they are
         reason = disk.cause(error) if isinstance(error, OSError) else str(error) or "it ends too early"
@@ -89,7 +116,8 @@ def _as_input_error() -> Iterator[None]:
 
 
 class _Member(io.RawIOBase):
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, archive: "ZipFile", stream: IO[bytes]) -> None:
+        self._archive = archive  # its file stays open for as long as it is referred to
         self._stream = stream
 
     def readable(self) -> bool:
