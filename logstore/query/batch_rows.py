@@ -63,6 +63,15 @@ class Selection:
                 f"{option} needs a table of single records, one with source_id and pos, which {self.name} is not."
             )
 
+    def up_to_event(self, session: Session, number: int | None) -> str:
+        """A condition that spares the sort the rows after that event, where finding it is the cheaper of the two."""
+        if number is None or not self.has_records or catalog.reads_blocks(self.name.lower()):
+            return "true"
+        counted = f"{self.where} and ({self.declared.uncounted}) is not true and {self.time} is not null"
+        times = f"select distinct {self.time} as time from {self.table} where {counted}"
+        found = session.sql(f"select time::varchar from ({times} order by time limit 1 offset {number - 1})").fetchall()
+        return f"{self.time} <= '{found[0][0]}'" if found else "true"
+
     def sorted_sql(self, condition: str) -> str:
         needed = dict.fromkeys([*self.columns, self.order, *(("source_id", "pos") if self.has_records else ())])
         columns = [_quoted(column) for column in needed if not (self.has_records and column == "path")]
@@ -87,7 +96,7 @@ class Selection:
 class SortedRows:
     """The selected rows of one commit that meet `condition`. Paths and bytes are too wide to sort, and come after."""
 
-    def __init__(self, session: Session, selection: Selection, condition: str = "true", is_last: bool = True) -> None:
+    def __init__(self, session: Session, selection: Selection, condition: str, is_last: bool = True) -> None:
         self.is_last = is_last
         self._selection = selection
         self._records = RecordReader(session.snapshot)

@@ -46,13 +46,15 @@ def batches(
     except BaseException:
         session.close()
         raise
-    rounds = follow_rows(session, new_session, selection, timeout) if follow else _one_round(session, selection)
+    rounds = (
+        follow_rows(session, new_session, selection, timeout) if follow else _one_round(session, selection, max_events)
+    )
     return _batches(rounds, _Batcher(selection.order, size, max_events))
 
 
-def _one_round(session: Session, selection: Selection) -> Generator[SortedRows, None, None]:
+def _one_round(session: Session, selection: Selection, max_events: int | None) -> Generator[SortedRows, None, None]:
     with session:
-        yield SortedRows(session, selection)
+        yield SortedRows(session, selection, selection.up_to_event(session, max_events))
 
 
 def _batches(rounds: Generator[SortedRows, None, None], batcher: "_Batcher") -> Iterator[pa.RecordBatch]:

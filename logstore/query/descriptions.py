@@ -30,9 +30,13 @@ def list_columns(session: Session, table: str) -> list[dict[str, Any]]:
     with explained():
         relation = session.sql(f"from {table}")
     return [
-        {"name": name, "type": str(kind), "unit": unit(name, str(kind)), "description": _describe(table, name)}
+        {"name": name, "type": _type_name(kind), "unit": unit(name, str(kind)), "description": _describe(table, name)}
         for name, kind in zip(relation.columns, relation.types, strict=True)
     ]
+
+
+def _type_name(kind: Any) -> str:
+    return "ENUM" if kind.id == "enum" else str(kind)  # its values would make the column too wide to read
 
 
 def public_name(typed: str) -> str:

@@ -127,6 +127,14 @@ def test_text_logs_are_merged_by_time_with_their_continuation_lines(store, tmp_p
     assert told(batches[0], "last_timestamp") == "2026-03-04 10:00:02"
 
 
+@pytest.mark.parametrize(("max_events", "seconds"), [(2, [1, 2, 2]), (9, [1, 2, 2, 3])])
+def test_max_events_counts_the_times_of_a_text_log(store, tmp_path, max_events, seconds):
+    (tmp_path / "a.log").write_text("".join(LOG.format(second, "tick") for second in (1, 2, 3, 2)))
+    store.ingest([tmp_path / "a.log"])
+    [batch] = store.batches("logs", max_events=max_events)
+    assert [ts.second for ts in batch["ts"].to_pylist()] == seconds
+
+
 def test_rows_without_a_time_come_last_each_an_event(store):
     store.ingest([SAMPLE])
     store.register("mine", pa.table({"seen": [None, datetime(2026, 1, 1), None, None], "n": [1, 1, 1, 1]}))

@@ -62,7 +62,8 @@ def gather(data: bytes, dtype: DTypeLike, offsets: Offsets) -> NDArray[Any]:
 
 
 def unix_microseconds(timestamps: NDArray[Any]) -> NDArray[Any]:
-    return ((timestamps >> 32) + EPOCH_S) * 1_000_000 + (timestamps & 0xFFFFFFFF) // 1000
+    seconds, nanoseconds = timestamps >> 32, timestamps & 0xFFFFFFFF
+    return np.asarray((seconds + EPOCH_S) * 1_000_000 + nanoseconds // 1000)
 
 
 def check_first(data: bytes) -> None:
