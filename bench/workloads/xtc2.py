@@ -14,6 +14,13 @@ from bench.tables import Table, megabytes, note
 
 EVENTS = 1_000_000
 
+_BATCH_CALLS = (
+    ("xtc_datagrams", {"size": 20_000}),
+    ("xtc_datagrams", {"size": 1000}),
+    ("xtc_datagrams", {"size": 20_000, "columns": ["timestamp", "source_id", "pos"]}),
+    ("xtc_events", {"size": 20_000}),
+)
+
 # Timed inside the process: a program that reads batches has its libraries loaded already.
 _READ_BATCHES = """
 import json, sys, time
@@ -21,7 +28,7 @@ import duckdb, numpy, pyarrow.compute
 import logstore
 
 started, events = time.perf_counter(), 0
-for batch in logstore.open(sys.argv[1]).batches(sys.argv[2], size=int(sys.argv[3])):
+for batch in logstore.open(sys.argv[1]).batches(sys.argv[2], **json.loads(sys.argv[3])):
     events += int(batch.schema.metadata[b"num_events"])
 print(json.dumps({"seconds": time.perf_counter() - started, "events": events}))
 """
@@ -44,9 +51,9 @@ def xtc2(bench: Bench) -> None:
         usages.append(usage)
     usage = summarise(usages)
     table.row("Ingest, then count xtc_events", round(num_events / usage.seconds), usage.seconds, megabytes(usage.rss))
-    for name, size in (("xtc_datagrams", 20_000), ("xtc_datagrams", 1000), ("xtc_events", 20_000)):
-        title = f"batches({name}, size={size})"
-        command = [sys.executable, "-c", _READ_BATCHES, str(store_in(folder)), name, str(size)]
+    for name, options in _BATCH_CALLS:
+        title = f"batches({name}, {', '.join(f'{key}={value}' for key, value in options.items())})"
+        command = [sys.executable, "-c", _READ_BATCHES, str(store_in(folder)), name, json.dumps(options)]
         results, rss = [], 0
         for _ in range(bench.runs):
             rss = max(rss, run(command, stdout=folder / "batches.json").rss)
