@@ -35,6 +35,15 @@ class Bits:
             first.words[:-1] &= (bits.words[:-1] >> shift) | (bits.words[1:] << 64 - shift)
         return first
 
+    def only(self, offsets: Ints) -> "Bits":
+        """A set over the same buffer that holds just `offsets`."""
+        words = np.zeros_like(self.words)
+        np.add.at(words, offsets >> 6, np.uint64(1) << (offsets & 63).astype(np.uint64))
+        return Bits(words)
+
+    def count(self) -> int:
+        return int(np.bitwise_count(self.words).sum())
+
     def offsets(self) -> Ints:
         packed = self.words.view(np.uint8)
         occupied = (packed != 0).nonzero()[0]
@@ -67,8 +76,9 @@ class Bits:
     def _first_after_word(self) -> Ints:
         occupied = self.words != 0
         filled = occupied.nonzero()[0]
-        firsts: Ints = np.append(64 * filled + _trailing_zeros(self.words.take(filled)), 64 * len(self.words))
-        return firsts.take(occupied.cumsum())
+        firsts = np.append(64 * filled + _trailing_zeros(self.words.take(filled)), 64 * len(self.words))
+        following: Ints = firsts.take(occupied.cumsum())
+        return following
 
 
 def positions(buffer: Bytes, needle: bytes) -> Ints:
@@ -85,7 +95,8 @@ def containing(texts: Strings, needle: bytes) -> Ints:
         found = found[buffer.take(found + shift, mode="clip") == byte]
     rows: Ints = offsets.searchsorted(found, "right") - 1
     rows = rows[found + len(needle) <= offsets[rows + 1]]
-    return rows.compress(np.diff(rows, prepend=-1) != 0)
+    rows = rows[np.diff(rows, prepend=-1) != 0]
+    return rows
 
 
 def without_escaped(quotes: Bits, data: bytes) -> Bits:
@@ -96,9 +107,7 @@ def without_escaped(quotes: Bits, data: bytes) -> Bits:
     run_starts = np.flatnonzero(np.diff(slashes, prepend=-2) != 1)
     run_lengths = np.diff(run_starts, append=len(slashes))
     escaped = (slashes[run_starts] + run_lengths)[run_lengths % 2 == 1]
-    words = quotes.words.copy()
-    np.bitwise_and.at(words, escaped >> 6, ~(np.uint64(1) << (escaped & 63).view(np.uint64)))
-    return Bits(words)
+    return Bits(quotes.words & ~quotes.only(escaped).words)
 
 
 @cache

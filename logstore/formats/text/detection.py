@@ -47,7 +47,7 @@ def _winner(votes: list[str | None]) -> str:
             return name
     strict = [name for name in counts if name not in (*_QUOTABLE, *_LOOSE)]
     best = max(strict, key=lambda name: (counts[name], -FORMATS.index(name)), default=None)
-    if best and 2 * counts[best] >= counts["time-level"] and counts[best] + counts["time-level"] >= counts["general"]:
+    if best and counts[best] >= counts["time-level"] and counts[best] + counts["time-level"] >= counts["general"]:
         return best
     if counts["time-level"] or (counts["general"] and 4 * counts["general"] >= len(votes)):
         return "general"

@@ -24,7 +24,7 @@ from logstore.formats.text.tables import LOG_TEXTS, REQUEST_COLUMNS, log_tables,
 from logstore.formats.text.times import Clock, Times
 from logstore.model import Block, Settings, add_stats
 
-_MOST_LINES_AT_ONCE = 150_000  # memory goes by the line as well as by the byte
+_MOST_LINES_AT_ONCE = 80_000  # memory goes by the line as well as by the byte
 _FIRST_LOOK_BACK = 4096
 
 

@@ -14,7 +14,6 @@ from logstore.formats.text.members import KeyReader, Members, Rows
 
 _SURROGATES = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 _PIECES_OF_A_BAD_RUN = 16
-_DEPTH_STEPS = np.array([(byte in b"{[") - (byte in b"}]") for byte in range(256)], np.int8)
 
 
 class _AnyObject(msgspec.Struct, gc=False):
@@ -95,15 +94,18 @@ def _refused(data: memoryview, starts: Ints, first: int, stop: int) -> list[int]
 def _members(objects: Objects) -> tuple[Members, Ints, Ints]:
     """The outermost members, and the offsets of the brace or comma before and after each."""
     buffer = as_bytes(objects.data)
-    quotes, punctuation = Bits.where(buffer, b'"', _is_punctuation)
+    quotes, commas, brackets = Bits.where(buffer, b'"', b",", _is_bracket)
     quotes = without_escaped(quotes, objects.data)
-    marks = Bits(punctuation.words & ~quotes.enclosed()).offsets()
+    outside = ~quotes.enclosed()
+    brackets.words &= outside
+    if brackets.count() > 2 * len(objects.lines):  # something is nested
+        places = brackets.offsets()
+        opens = (buffer.take(places) | 0x20) == ord("{")
+        depths = np.where(opens, np.int32(1), np.int32(-1)).cumsum(dtype=np.int32)
+        edges = brackets.only(places[depths - opens == 1])  # those of the values that are objects or arrays
+        outside &= ~(edges.enclosed() | edges.words)
+    marks = Bits((commas.words | brackets.words) & outside).offsets()
     signs = buffer.take(marks)
-    steps = _DEPTH_STEPS.take(signs)
-    if np.count_nonzero(steps) > 2 * len(objects.lines):  # something is nested
-        depths = steps.cumsum(dtype=np.int32)
-        outermost = np.flatnonzero(depths == (steps >= 0))
-        marks, signs = marks.take(outermost), signs.take(outermost)
     opening = np.flatnonzero(signs != ord("}"))
     before, after = marks.take(opening), marks.take(opening + 1)
     rows = np.repeat(np.arange(len(objects.lines)), np.diff(np.flatnonzero(signs == ord("}")), prepend=-1) - 1)
@@ -119,9 +121,9 @@ def _members(objects: Objects) -> tuple[Members, Ints, Ints]:
     return Members(buffer, rows, keys, lambda chosen: quotes.first_from(keys[chosen]), locate), before, after
 
 
-def _is_punctuation(chunk: Bytes) -> Mask:
+def _is_bracket(chunk: Bytes) -> Mask:
     folded = chunk | 0x20  # brackets become braces
-    found: Mask = (folded == ord("{")) | (folded == ord("}")) | (chunk == ord(","))
+    found: Mask = (folded == ord("{")) | (folded == ord("}"))
     return found
 
 

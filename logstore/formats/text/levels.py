@@ -31,7 +31,8 @@ class Levels:
         encoded = texts.dictionary_encode(null_encoding="encode")
         words = pc.utf8_lower(pc.ascii_trim_whitespace(encoded.dictionary))
         numbers: Ints = self._numbers[pc.index_in(words, self._words).fill_null(-1).to_numpy()]
-        return numbers.take(encoded.indices.to_numpy())
+        levels: Ints = numbers.take(encoded.indices.to_numpy())
+        return levels
 
 
 def levels_of_priorities(texts: Strings) -> Ints:

@@ -12,7 +12,8 @@ from logstore.formats.text.buffers import Bytes, Ints, Mask, Strings, as_bytes, 
 from logstore.model import Block
 
 COLOUR_CODE = r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\(B)"
-_NOISE = rf"(?m)^(?:\x00|\xef\xbb\xbf)+|{COLOUR_CODE}|\r+$"
+_PROGRESS_BAR = r"\r(?:\[Stage [^\]\r\n]*\])* *"  # Spark draws it on stderr, in front of the next record
+_NOISE = rf"(?m)^(?:\x00|\xef\xbb\xbf|{_PROGRESS_BAR})+|{COLOUR_CODE}|\r+$"
 
 
 class Lines:
@@ -20,7 +21,8 @@ class Lines:
 
     def __init__(self, blocks: Sequence[Block], encoding: str) -> None:
         self.blocks = blocks
-        whole = [block.data if block.data.endswith(b"\n") else block.data + b"\n" for block in blocks]
+        whole = [with_line_feeds(block.data) if block.pos == 0 else block.data for block in blocks]
+        whole = [data if data.endswith(b"\n") else data + b"\n" for data in whole]
         raw = b"".join(whole)
         feeds, self.printable = _line_feeds(as_bytes(raw))
         self.raw_starts = np.append(0, feeds + 1)  # like `starts`, it ends with the total size
@@ -77,6 +79,11 @@ class Lines:
         return self.per_block(lines, [block.mtime_ns // 1000 for block in self.blocks])
 
 
+def with_line_feeds(beginning: bytes) -> bytes:
+    """A source that has no line feed at all may end its lines with carriage returns."""
+    return beginning if b"\n" in beginning else beginning.replace(b"\r", b"\n")
+
+
 def clean(data: bytes, encoding: str) -> bytes:
     """`data` as UTF-8, without byte order marks, carriage returns, colour codes or NULs that lead a line."""
     return _without_noise(data if _is_utf8(data, encoding) else _decode(data, encoding)[0])
@@ -85,7 +92,7 @@ def clean(data: bytes, encoding: str) -> bytes:
 def _line_feeds(buffer: Bytes) -> tuple[Ints, bool]:
     """Their offsets, and whether all the other bytes are printable ASCII or tabs. One pass usually tells both."""
     (unusual,) = Bits.where(buffer, lambda chunk: chunk.view(np.int8) < ord(" "))
-    if np.bitwise_count(unusual.words).sum() > len(buffer) // 16:
+    if unusual.count() > len(buffer) // 16:
         return positions(buffer, b"\n"), False
     offsets = unusual.offsets()
     found = buffer.take(offsets)
@@ -123,6 +130,6 @@ def _without_noise(data: bytes) -> bytes:
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n")
     has_bom = b"\xef" in data and codecs.BOM_UTF8 in data
-    if has_bom or b"\x1b" in data or b"\0" in data or (b"\r" in data and b"\r\n" in data):
+    if has_bom or b"\x1b" in data or b"\0" in data or b"\r" in data:
         data = pc.replace_substring_regex(_whole(data).view(pa.binary()), _NOISE, "")[0].as_py()
     return data

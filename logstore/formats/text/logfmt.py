@@ -26,11 +26,12 @@ def read_pairs(texts: Strings, reader: KeyReader, mtimes: Ints) -> Rows:
 def _members(texts: Strings) -> Members:
     buffer, offsets = parts(pc.binary_join_element_wise(texts, "", " "))
     data = buffer.tobytes()
-    quotes, spaces = without_escaped(Bits.of(buffer, b'"'), data).offsets(), positions(buffer, b" ")
-    rows = offsets.searchsorted(spaces, "right") - 1
-    outside = (quotes.searchsorted(spaces) - quotes.searchsorted(offsets)[rows]) % 2 == 0
-    outside |= spaces + 1 == offsets[rows + 1]
-    ends, rows = spaces[outside], rows[outside]
+    quotes, spaces = Bits.where(buffer, b'"', b" ")
+    quotes = without_escaped(quotes, data)
+    unclosed = np.diff(quotes.offsets().searchsorted(offsets)) % 2 == 1
+    quotes.words |= quotes.only(offsets[1:][unclosed] - 1).words  # a line's end closes its quote
+    ends = Bits(spaces.words & ~quotes.enclosed()).offsets()
+    rows = offsets.searchsorted(ends, "right") - 1
     starts = np.append(0, ends[:-1] + 1)
     words = ends > starts
     starts, ends, rows = starts[words], ends[words], rows[words]

@@ -4,7 +4,7 @@ from logstore.formats.text.checking import checked
 from logstore.formats.text.definition import built_in
 from logstore.formats.text.detection import choose
 from logstore.formats.text.format import build
-from logstore.formats.text.lines import clean
+from logstore.formats.text.lines import clean, with_line_feeds
 from logstore.formats.textual import is_text
 from logstore.model import Settings
 
@@ -16,7 +16,7 @@ def detect(sample: bytes, settings: Settings) -> str | None:
         raise NotALogError(
             "YARN's aggregated logs (a TFile); ingest the output of `yarn logs -applicationId ID` instead"
         )
-    return choose(clean(sample, settings.encoding)) if is_text(sample) else None
+    return choose(clean(with_line_feeds(sample), settings.encoding)) if is_text(sample) else None
 
 
 def load(name: str, settings: Settings) -> Format:

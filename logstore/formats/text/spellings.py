@@ -134,5 +134,5 @@ MACROS = {
     "level": rf"(?P<level>(?i:{_PLAIN_WORDS})\d?)\b",
     "LEVEL": rf"(?P<level>(?:{_PLAIN_WORDS.upper()})\d?)\b",
     "thread": rf"\[(?P<thread>{_IN_BRACKETS})\]",
-    "label": r"(?:\[[^\]]*\]|\([^)]*\)|[^\s|\[(]*[\d_.:@#=/|-][^\s|\[]*|\w+ *\|)",
+    "label": r"(?:\[[^\]]*\]|\([^)]*\)|\{[^}]*\}|[^\s|\[(]*[\d_.:@#=/|-][^\s|\[]*|\w+ *\|)",
 }

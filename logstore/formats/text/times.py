@@ -206,9 +206,15 @@ def layout_of(time_format: str) -> str:
 @lru_cache(maxsize=4096)
 def _match(shape: bytes, layouts: tuple[str, ...]) -> re.Match[str] | None:
     text = shape.decode("latin-1")  # a character for each byte, so that spans count bytes
-    bytewise = (layout.encode().decode("latin-1") for layout in layouts)
-    found = (re.fullmatch(f"{_BEFORE_A_TIME}(?:{layout}){_AFTER_A_TIME}", text, re.ASCII) for layout in bytewise)
-    return next(filter(None, found), None)
+    for layout in layouts:
+        if found := _compiled(layout).fullmatch(text):
+            return found
+    return None
+
+
+@lru_cache(maxsize=256)
+def _compiled(layout: str) -> re.Pattern[str]:
+    return re.compile(f"{_BEFORE_A_TIME}(?:{layout.encode().decode('latin-1')}){_AFTER_A_TIME}", re.ASCII)
 
 
 @lru_cache(maxsize=8192)

@@ -50,7 +50,7 @@ def find_mentions(messages: Strings) -> tuple[Ints, Strings, dict[str, Any]]:
     rows = np.union1d(containing(messages, b"memory limit"), containing(messages, b"Exit code from container"))
     if not len(rows):
         return rows, None, {}
-    texts = messages.take(column(rows)).to_pylist()
+    texts = [text.replace("\xa0", " ") for text in messages.take(column(rows)).to_pylist()]  # pasted from a web page
     found = [(row, mention) for row, text in zip(rows, texts, strict=True) for mention in _mentions(text)]
     columns: dict[str, Any] = {
         name: pa.array([mention.get(name) for _, mention in found], pa.string() if name in _TEXTS else pa.int64())

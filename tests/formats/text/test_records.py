@@ -87,6 +87,15 @@ def test_marks_and_colours_change_positions_but_not_values():
     assert found == [(0, "INFO", "a\n\tat b"), (len(first), "INFO", "c")]
 
 
+def test_a_file_may_end_its_lines_with_carriage_returns_alone():
+    assert read("level=info msg=a\rlevel=warn msg=b\r", "pos message") == [(0, "a"), (17, "b")]
+
+
+def test_sparks_progress_bar_hides_no_record():
+    text = f"{HEADER}a\n\r[Stage 0:>   (0 + 1) / 2]\r[Stage 0:=>  (1 + 1) / 2]{HEADER}b\n\r     \r{HEADER}c\n"
+    assert read(text, "message") == ["a", "b", "c"]
+
+
 def test_invalid_bytes_are_replaced_and_counted():
     data = f"{HEADER}caf".encode() + b"\xe9 \xf0\x9f \xef\xbf\xbd\n"
     assert read(data, "message") == ["caf\ufffd \ufffd \ufffd"]
