@@ -1,5 +1,6 @@
 """The `logstore` command: options in, text out. What it does is `Store`'s business."""
 
+import gc
 import io
 import os
 import select
@@ -14,13 +15,16 @@ INTERRUPTED = 128 + signal.SIGINT
 
 def main() -> None:
     block_pandas()
+    gc.set_threshold(50_000)  # at the default, collecting takes a tenth of a short command
     # A signal's default would leave drafts and spilled rows behind.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(_run())
+    status = _run()
+    gc.freeze()  # spares the last collection
+    sys.exit(status)
 
 
 def complain(error: LogstoreError | str) -> None:

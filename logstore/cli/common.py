@@ -52,7 +52,9 @@ def note(message: str) -> None:
 
 def print_json(value: object) -> None:
     """In ASCII, so that it is harmless on a terminal too."""
-    print(json.dumps(value, indent=2, default=str))
+    import msgspec
+
+    print(msgspec.json.format(json.dumps(value, default=str)))  # `json` is slow to indent
 
 
 def count(number: int, noun: str) -> str:

@@ -1,5 +1,6 @@
 """Finds the lines of a block that match a pattern, in time linear in the block whatever the pattern."""
 
+import ctypes
 import re
 from typing import Any
 
@@ -8,6 +9,10 @@ from logstore.errors import UsageError
 _SPECIAL = re.compile(r"[.^$*+?{}\[\]()|\\]")
 _SIMPLE_ELEMENT = re.compile(r"(?:\\(\W)|([^.^$*+?{}\[\]()|\\])|[.^$]|\\[bBdDsSwW]|\[[^\[\]\\]*[^\[\]\\^]\])([*+?]*)")
 _FOLDS_BEYOND_ASCII = ("\u017f".encode(), "\u212a".encode())  # the long s and the kelvin sign
+
+_memmem = ctypes.CDLL(None).memmem
+_memmem.argtypes = (ctypes.c_char_p, ctypes.c_size_t, ctypes.c_char_p, ctypes.c_size_t)
+_memmem.restype = ctypes.c_void_p
 
 
 class Pattern:
@@ -29,16 +34,18 @@ class Pattern:
     def rules_out(self, data: bytes, encoding: str) -> bool:
         """Whether a stored block has no match, as far as its bytes show at a glance."""
         comparable = encoding == "utf-8" and not self._ignore_case and "\ufffd".encode() not in self._needle
-        return comparable and self._needle not in data
+        return comparable and not _holds(data, self._needle)
 
     def matching_lines(self, text: bytes) -> list[int]:
         """Their indices in what `as_utf8` gave."""
         if self._ignore_case and not text.isascii() and any(char in text for char in _FOLDS_BEYOND_ASCII):
             return self._match_with_re2(text)
         haystack = text.lower() if self._ignore_case and self._needle else text
+        if not _holds(haystack, self._needle):
+            return []
         if self._needle_suffices:
             return _lines_holding(self._needle, haystack)
-        return self._match_with_re2(text) if text and self._needle in haystack else []
+        return self._match_with_re2(text) if text else []
 
     def _match_with_re2(self, text: bytes) -> list[int]:
         import pyarrow as pa
@@ -55,6 +62,11 @@ class Pattern:
             ) from None
         indices: list[Any] = pc.indices_nonzero(matched).to_pylist()
         return indices
+
+
+def _holds(text: bytes, needle: bytes) -> bool:
+    """`needle in text`, but the C library is some times faster and lets other threads run."""
+    return not needle or _memmem(text, len(text), needle, len(needle)) is not None
 
 
 def _required_text(pattern: str) -> str:

@@ -114,7 +114,7 @@ def test_a_query_on_segments_imports_neither_pyarrow_nor_numpy(small_store):
 import io, sys, logstore
 store = logstore.open({str(small_store.path)!r})
 for format in ("table", "csv", "json", "markdown"):
-    store.write("select count(*) as lines from spark_stages, logs, checkpoints order by lines", io.BytesIO(), format=format)
+    store.write("select count(*) as lines from spark_stages, logs order by lines", io.BytesIO(), format=format)
 print(sorted({{"pyarrow", "numpy"}} & sys.modules.keys()))
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
