@@ -7,7 +7,7 @@ import select
 import signal
 import sys
 
-from logstore.errors import LogstoreError
+from logstore.errors import LogstoreError, UsageError
 from logstore.no_pandas import block_pandas
 
 INTERRUPTED = 128 + signal.SIGINT
@@ -38,7 +38,9 @@ def _run() -> int | str | None:
         try:
             from logstore.cli.app import app
 
-            app(prog_name="logstore")
+            arguments = sys.argv[1:] or ["--help"]
+            status: int | None = app(arguments, prog_name="logstore", standalone_mode=False)
+            return status
         finally:
             sys.stdout.flush()
     except SystemExit as end:
@@ -48,23 +50,31 @@ def _run() -> int | str | None:
     except Exception as error:
         if _reader_has_left(error):
             return _abandon_stdout()
-        if "duckdb" in sys.modules:
-            from logstore.query.failures import is_interruption
-
-            if is_interruption(error):
-                return INTERRUPTED
+        if _is_interruption(error):
+            return INTERRUPTED
         if os.environ.get("LOGSTORE_TRACEBACK"):
             raise
         known = _explain(error)
         complain(known)
         _abandon_stdout()
         return known.exit_status
-    return 0
+
+
+def _is_interruption(error: Exception) -> bool:
+    if "duckdb" in sys.modules:
+        from logstore.query.failures import is_interruption
+
+        if is_interruption(error):
+            return True
+    return "typer" in sys.modules and isinstance(error, sys.modules["typer"].Abort)
 
 
 def _explain(error: Exception) -> LogstoreError:
     if isinstance(error, LogstoreError):
         return error
+    if hasattr(error, "format_message"):  # the option parser's, whose class Typer does not export
+        command = getattr(getattr(error, "ctx", None), "command_path", "logstore")
+        return UsageError(f"{error.format_message()}\nSee `{command} --help`.")
     if isinstance(error, OSError):
         return LogstoreError(
             f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."

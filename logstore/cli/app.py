@@ -2,11 +2,10 @@
 
 import typer
 
-from logstore.cli import export, ingest, overview, query, text, upkeep
+from logstore.cli import answers, export, ingest, overview, query, text, upkeep
 
 app = typer.Typer(
     help="Turn event logs too big or too many for memory into SQL tables.",
-    no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
@@ -19,6 +18,9 @@ app.command()(overview.status)
 app.command()(overview.tables)
 app.command()(text.cat)
 app.command()(text.grep)
+app.command()(answers.diagnose)
+app.command()(answers.compare)
+app.command()(answers.report)
 app.add_typer(export.app, name="export")
 app.command()(upkeep.verify)
 app.command()(upkeep.compact)
