@@ -46,6 +46,12 @@ def ingest(
     metrics_port: Annotated[
         int | None, typer.Option(metavar="PORT", help="Serve Prometheus counters on this loopback port.")
     ] = None,
+    spark: Annotated[
+        str | None, typer.Option(metavar="MASTER", help="Read on this Spark master ('default' under spark-submit).")
+    ] = None,
+    staging: Annotated[
+        str | None, typer.Option(metavar="PATH", help="With --spark, a folder or bucket that all machines reach.")
+    ] = None,
 ) -> None:
     """Read what is new in some logs into the store. If it is interrupted, the same command resumes.
 
@@ -74,6 +80,8 @@ def ingest(
                 max_events=max_events,
                 follow=follow,
                 metrics_port=metrics_port,
+                spark=spark,
+                staging=staging,
                 stop=stop,
                 on_progress=reporter.update,
             )

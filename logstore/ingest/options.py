@@ -42,6 +42,8 @@ class Options:
     max_events: int | None = None
     follow: bool = False
     metrics_port: int | None = None
+    spark: object = None  # a master's URL, or a SparkSession
+    staging: str | os.PathLike[str] | None = None
     block_bytes: int = BLOCK_BYTES
     stop: threading.Event = field(default_factory=threading.Event)  # set it, and the run commits and returns
     on_progress: Callable[[Summary], None] | None = None
@@ -52,6 +54,8 @@ class Options:
                 raise UsageError(f"--{name.replace('_', '-')} must be at least {least}.")
         if self.follow and self.dry_run:
             raise UsageError("--follow and --dry-run do not go together.")
+        if self.staging is not None and self.spark is None:
+            raise UsageError("--staging is where Spark's executors leave their results, so it needs --spark.")
         self.num_workers()
 
     def num_workers(self) -> int:

@@ -74,7 +74,7 @@ class _Run:
         self._writer, self._runners, self._surveyor, self._spool = writer, runners, surveyor, spool
         self._options, self._overrides, self._summary = options, overrides, summary
         self._ledger = Ledger(writer, _MERGE_AT_WHILE_FOLLOWING if options.follow or spool else _MERGE_AT)
-        self._executor = Executor(self._ledger, options, overrides, runners, summary)
+        self._executor = Executor(self._ledger, options, overrides, runners.for_files, summary)
         self._tried: set[File] = set()  # in the last round, which may have left them unsettled
         self._retried_at = time.monotonic()
 

@@ -3,13 +3,15 @@
 from logstore.ingest.options import Options
 from logstore.ingest.pool import LocalPool
 from logstore.ingest.task import Runner
+from logstore.store.layout import Layout
 
 _BLOCKS_WORTH_A_POOL = 16  # a child takes about as long to start as this process takes to read that many
 
 
 class Runners:
-    def __init__(self, options: Options) -> None:
-        self._options = options
+    def __init__(self, options: Options, layout: Layout) -> None:
+        self._options, self._layout = options, layout
+        self._cluster: Runner | None = None
         self._pools: dict[int, LocalPool] = {}
 
     def __call__(self, weight: int) -> Runner:
@@ -19,9 +21,21 @@ class Runners:
             self._pools[workers] = LocalPool(workers)
         return self._pools[workers]
 
+    def for_files(self, weight: int) -> Runner:
+        """The same, for work whose input a cluster can read by itself."""
+        if self._options.spark is None:
+            return self(weight)
+        if self._cluster is None:
+            from logstore.ingest.cluster import SparkRunner
+
+            self._cluster = SparkRunner(self._options.spark, self._options.staging, self._layout)
+        return self._cluster
+
     def __enter__(self) -> "Runners":
         return self
 
     def __exit__(self, *error: object) -> None:
         for pool in self._pools.values():
             pool.close()
+        if self._cluster:
+            self._cluster.close()

@@ -13,7 +13,7 @@ from logstore.store.writer import Writer
 @contextmanager
 def open_writer(layout: Layout, options: Options, *, create: bool = False) -> Iterator[tuple[Writer, Runners]]:
     """Migrates an older store, and rebuilds its segments if some format's extraction has changed since."""
-    with Writer(layout, create=create) as writer, Runners(options) as runners:
+    with Writer(layout, create=create) as writer, Runners(options, layout) as runners:
         if not formats.is_current(writer.meta.versions):
             from logstore.ingest.reindex import reindex
 

@@ -43,7 +43,8 @@ def request(url: str, send: "Callable[[FileSystem, str], T]") -> T:
         except (ValueError, ImportError, NotImplementedError) as error:
             raise InputError(f"cannot use this URL: {_scrub(error)}") from None
         except OSError as error:
-            _raise_if_lasting(url, error)
+            if reason := _lasting_cause(url, error):
+                raise InputError(reason) from None
             if (pause := next(pauses, None)) is None:
                 raise InputError(f"the request failed {len(_PAUSES_S) + 1} times: {_scrub(error)}") from None
             time.sleep(pause)
@@ -84,17 +85,21 @@ def _listing(url: str, ask: "Callable[[FileSystem, str], list[FileInfo]]") -> Li
     return listing
 
 
-def _raise_if_lasting(url: str, error: OSError) -> None:
+def explain(url: str, error: OSError) -> str:
+    return _lasting_cause(url, error) or _scrub(error)
+
+
+def _lasting_cause(url: str, error: OSError) -> str | None:
+    """What is wrong, if it is nothing that another try could mend."""
     said = re.sub(r"'[^']*'", "", str(error))  # without the quoted names, which may say anything
     if _NO_BUCKET.search(said):
-        raise InputError("no such bucket") from None
+        return "no such bucket"
     if isinstance(error, PermissionError) or _DENIED.search(said):
         hint = urls.CREDENTIALS_HINTS[urls.split(url)[0]]
-        raise InputError(f"access denied; check the permissions and the credentials ({hint})") from None
+        return f"access denied; check the permissions and the credentials ({hint})"
     if _NO_HADOOP.search(said):
-        raise InputError(
-            "HDFS needs Java and Hadoop's libhdfs: set JAVA_HOME, HADOOP_HOME and CLASSPATH=$(hadoop classpath --glob)"
-        ) from None
+        return "HDFS needs Java and libhdfs: set JAVA_HOME, HADOOP_HOME and CLASSPATH=$(hadoop classpath --glob)"
+    return None
 
 
 def _scrub(error: Exception) -> str:
