@@ -93,10 +93,10 @@ def containing(texts: Strings, needle: bytes) -> Ints:
     found = positions(buffer, needle[:3])
     for shift, byte in enumerate(needle[3:], 3):
         found = found[buffer.take(found + shift, mode="clip") == byte]
-    rows: Ints = offsets.searchsorted(found, "right") - 1
+    rows = offsets.searchsorted(found, "right") - 1
     rows = rows[found + len(needle) <= offsets[rows + 1]]
-    rows = rows[np.diff(rows, prepend=-1) != 0]
-    return rows
+    distinct: Ints = rows[np.diff(rows, prepend=-1) != 0]
+    return distinct
 
 
 def without_escaped(quotes: Bits, data: bytes) -> Bits:

@@ -73,7 +73,7 @@ def test_sparks_repeated_mentions_are_one_kill(store, tmp_path):
         (APP, SECOND, "6", "w", "virtual", -103),
     ]
     [(evidence, advice)] = sql("select evidence, advice from findings where kind = 'yarn-physical-memory'")
-    assert "2 containers" in evidence and "spark.executor.memoryOverhead" in advice
+    assert "2 containers" in evidence and "5.6 GiB of 5.5 GiB" in evidence and "spark.executor.memoryOverhead" in advice
 
 
 def test_sparks_mention_without_an_id_is_the_node_managers_kill(store, tmp_path):

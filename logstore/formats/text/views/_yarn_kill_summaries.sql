@@ -10,6 +10,10 @@ select
     coalesce(container_id, 'executor ' || executor_id, path) as subject,
     'YARN killed ' || if(num_kills = 1, 'the container', num_kills || ' containers') || ' for exceeding the '
         || exceeded || ' memory limit.' || if(num_kills = 1, ' It', ' The first') as opening,
-    format_bytes(physical_used_bytes) || ' of ' || format_bytes(physical_limit_bytes) || ' physical memory' as physical,
-    format_bytes(virtual_used_bytes) || ' of ' || format_bytes(virtual_limit_bytes) || ' virtual memory' as virtual
+    list_transform(
+        [physical_used_bytes, physical_limit_bytes, virtual_used_bytes, virtual_limit_bytes],
+        lambda size: if(size < 2 ** 30, printf('%.1f MiB', size / 2 ** 20), printf('%.1f GiB', size / 2 ** 30))
+    ) as sizes,  -- format_bytes would round 5.6 down to 5.5
+    sizes[1] || ' of ' || sizes[2] || ' physical memory' as physical,
+    sizes[3] || ' of ' || sizes[4] || ' virtual memory' as virtual
 from counted
