@@ -7,6 +7,7 @@ import platform
 import sys
 import tempfile
 import time
+import traceback
 from importlib.metadata import distributions
 from pathlib import Path
 
@@ -43,8 +44,8 @@ def _run(name: str, workload: Workload, bench: Bench) -> bool:
     started = time.perf_counter()
     try:
         workload(bench)
-    except BenchError as error:
-        note(f"**Failed.** {error}")
+    except Exception as error:  # the other workloads still run
+        note(f"**Failed.** {error if isinstance(error, BenchError) else traceback.format_exc()}")
         return False
     finally:
         bench.clear_scratch()

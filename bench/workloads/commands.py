@@ -8,7 +8,7 @@ from bench.inputs.simulator import experiment
 from bench.inputs.spark import app_id, small_applications
 from bench.inputs.text import NEEDLE, text_log
 from bench.inputs.xtc2 import write_run
-from bench.processes import Usage, output_of, run, summarise
+from bench.processes import BenchError, Usage, output_of, run, summarise
 from bench.setting import MB, Bench, size_of
 from bench.subject import logstore, store_in
 from bench.tables import Table, megabytes, note, times
@@ -24,17 +24,23 @@ def commands(bench: Bench) -> None:
     note("Inputs: " + " and ".join(f"{megabytes(sum(map(size_of, inputs)))} MB" for _, inputs in stores) + ".")
     plans = [_plan(folder, inputs) for folder, inputs in stores]
     table = Table("Command", "Small s", "Large s", "Growth", "Large: peak RSS MB")
-    calls = []
+    calls, failures = [], []
     for name in plans[0]:
         if name == "reindex":  # the calls need the stores as they were ingested
             script = [sys.executable, "-m", "bench.api_calls"]
             calls = [json.loads(output_of([*script, store_in(folder), folder, *inputs])) for folder, inputs in stores]
-        small, large = (_time(bench, folder, plan[name]) for (folder, _), plan in zip(stores, plans, strict=True))
+        try:
+            small, large = (_time(bench, folder, plan[name]) for (folder, _), plan in zip(stores, plans, strict=True))
+        except BenchError as error:  # the other commands are still worth timing
+            failures.append(str(error))
+            continue
         table.row(name, small.seconds, large.seconds, times(large.seconds / small.seconds), megabytes(large.rss))
     table = Table("Call", "Small ms", "Large ms", "Growth")
     for name in calls[0]:
         before, after = (seconds[name] for seconds in calls)
         table.row(name, 1000 * before, 1000 * after, times(after / before))
+    if failures:
+        raise BenchError("\n".join(failures))
 
 
 def _inputs(bench: Bench, factor: int) -> list[Path]:

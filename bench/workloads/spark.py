@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from bench.contest import check_agreement, contest
@@ -95,7 +96,7 @@ def resume(bench: Bench) -> None:
     size = bench.scaled(20 * GB)
     logs, folder = one_log(bench, size, "zstd"), bench.scratch("resumed")
     for stop in (signal.SIGINT, signal.SIGKILL):
-        report(f"Until {stop.name}", _interrupted(logs, folder, stop, after_seconds=2 * small.seconds), folder)
+        report(*_interrupted(logs, folder, stop, after_seconds=2 * small.seconds), folder)
     report("To the end", run(logstore(folder, "ingest", logs)), folder)
 
     application = long_application(bench.spark_seed)
@@ -105,19 +106,19 @@ def resume(bench: Bench) -> None:
     check_agreement({"the input": written, "logstore": stored})
 
 
-def _interrupted(logs: Path, folder: Path, stop: signal.Signals, after_seconds: float) -> Usage:
+def _interrupted(logs: Path, folder: Path, stop: signal.Signals, after_seconds: float) -> tuple[str, Usage]:
+    """Says what ended the run: at a small scale it is done before the signal."""
     started = time.perf_counter()
     process = subprocess.Popen(logstore(folder, "ingest", logs), stderr=subprocess.DEVNULL)
     with process, watching(process.pid) as usage:
-        try:
-            status = process.wait(after_seconds)
-        except subprocess.TimeoutExpired:
-            process.send_signal(stop)
-        else:
-            raise BenchError(f"The ingest ended, with status {status}, before {stop.name}. Take a larger --scale.")
-        process.wait()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(after_seconds)
+        process.send_signal(stop)
+        status = process.wait()
     usage.seconds = time.perf_counter() - started
-    return usage
+    if status not in (0, 128 + stop, -stop):
+        raise BenchError(f"The ingest of {logs} exited with {status}.")
+    return f"Until {stop.name}" if status else f"Done before {stop.name}", usage
 
 
 WORKLOADS = {
