@@ -12,7 +12,6 @@ from logstore.cli.text import Paths
 
 app = typer.Typer(
     help="Write files for other tools.\n\n\b\nExample:\n  logstore export duckdb -o logs.duckdb",
-    no_args_is_help=True,
     rich_markup_mode=None,
 )
 

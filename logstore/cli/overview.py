@@ -1,5 +1,7 @@
 """`logstore status` and `logstore tables`."""
 
+import shutil
+import textwrap
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -62,7 +64,7 @@ def show_tables(store: logstore.Store) -> None:
     ]
     show_table(["table", "rows", "a row is"], rows, [False, True, False], wrap=True)
     if empty := [table["name"] for table in found if table["num_rows"] == 0]:
-        print(f"\nEmpty: {', '.join(empty)}.")
+        print(f"\n{textwrap.fill('Empty: ' + ', '.join(empty), shutil.get_terminal_size().columns)}")
 
 
 def show_columns(store: logstore.Store, table: str) -> None:

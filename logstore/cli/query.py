@@ -59,7 +59,7 @@ def query(
             Shell(opened, format or Format.table, max_rows).run()
             return
         text = _read(file) if sql in (None, "-") else str(sql)
-        if output:
+        if output and str(output) != "-":
             opened.write(text, output, format=format and format.value, verbatim=verbatim)
         elif format in (None, Format.table) and sys.stdout.isatty():
             show_relation(opened.sql(text), max_rows)

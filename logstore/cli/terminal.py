@@ -36,9 +36,17 @@ class _Harmless:
         sys.stdout.write(safe(self._decode(data).replace("\r\n", "\n"), keep_lines=True))
 
 
+class _Exact:
+    """Under PYTHONUNBUFFERED, `sys.stdout.buffer` may take only part of a write and say nothing."""
+
+    def write(self, data: bytes) -> None:
+        with open(sys.stdout.fileno(), "wb", closefd=False) as stdout:
+            stdout.write(data)
+
+
 def stdout_sink() -> Sink:
     """Takes bytes: exactly as they are for a pipe or a file."""
-    return _Harmless() if sys.stdout.isatty() else sys.stdout.buffer
+    return _Harmless() if sys.stdout.isatty() else _Exact()
 
 
 def show_relation(relation: duckdb.DuckDBPyRelation, max_rows: int) -> None:

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 Paths = Annotated[
     list[str] | None, typer.Argument(metavar="[PATH]...", help="Files, folders or globs in the store. Default: all.")
 ]
-Since = Annotated[str | None, typer.Option(metavar="WHEN", help="Records from then on: 2026-03-04, a time, or 7d.")]
-Until = Annotated[str | None, typer.Option(metavar="WHEN", help="Records before then.")]
+Since = Annotated[str | None, typer.Option(metavar="DATE", help="Records from then on: 2026-03-04, a time, or 7d.")]
+Until = Annotated[str | None, typer.Option(metavar="DATE", help="Records before then.")]
 
 
 def cat(

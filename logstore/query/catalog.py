@@ -12,6 +12,7 @@ from logstore.store.contents import MIRROR
 
 _WORD = re.compile(r"\w+")
 _COMMENT = re.compile(r"^\s*--.*$", re.MULTILINE)
+_INLINE = re.compile(r"^-- inline views; rescan: (.*)$", re.MULTILINE)
 
 _MIRROR_COLUMNS: Columns = {
     "source_id": "BIGINT",
@@ -73,8 +74,36 @@ def view_files() -> dict[str, list[Path]]:
 
 @cache
 def view_sql(name: str) -> str:
-    parts = [_COMMENT.sub("", file.read_text(encoding="utf-8")).strip().rstrip(";") for file in view_files()[name]]
+    parts = [_part(file)[0] for file in view_files()[name]]
     return parts[0] if len(parts) == 1 else "\nunion all by name\n".join(f"({part}\n)" for part in parts)
+
+
+def view_inputs(name: str) -> list[str]:
+    """The tables that must exist before the view is made."""
+    return [table for file in view_files()[name] for table in _part(file)[1]]
+
+
+@cache
+def _part(file: Path) -> tuple[str, list[str]]:
+    """The SELECT of one file, and the tables that it may read."""
+    text = file.read_text(encoding="utf-8")
+    sql = _COMMENT.sub("", text).strip().rstrip(";")
+    views: list[str] = []
+    if inline := _INLINE.search(text):
+        views, hints = _views_beneath(sql, set()), dict.fromkeys(inline[1].split(), "not materialized")
+        ctes = ", ".join(f"{view} as {hints.get(view, '')} ({view_sql(view)}\n)" for view in views)
+        sql = f"with {ctes} from ({sql}\n)"
+    return sql, [table for table in mentioned(sql) if table not in views]
+
+
+def _views_beneath(sql: str, seen: set[str]) -> list[str]:
+    """Each comes after those that it reads."""
+    views = []
+    for name in mentioned(sql):
+        if name in view_files() and name not in seen:
+            seen.add(name)
+            views += [*_views_beneath(view_sql(name), seen), name]
+    return views
 
 
 @cache

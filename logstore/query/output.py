@@ -33,7 +33,7 @@ TEXT_FORMATS = ("table", "csv", "json", "jsonl", "markdown")
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _HARMLESS = r"-|[+\-](\d+\.?\d*|\.\d+)([eE][+\-]?\d+)?"
-_TEXT_TYPES = {"varchar", "enum", "blob", "union", "variant"}
+_TEXT_TYPES = {"varchar", "enum", "blob", "union", "variant", "interval"}
 _STRING_OR_NON_FINITE = re.compile(rb'"(?:[^"\\]++|\\.)*+"|(-?Infinity|NaN)')
 
 

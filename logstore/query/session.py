@@ -81,7 +81,11 @@ class Session:
         earlier, names = self.snapshot, self._made
         self.snapshot = self._held.enter_context(Snapshot(earlier.layout))
         self._made, self._hash_budget = set(), HASHED_BYTES
-        self.make(sorted(names))
+        try:
+            self.make(sorted(names))
+        except BaseException:  # some views are still of the earlier commit, so the next query has to try again
+            self.snapshot, self._made = earlier, names
+            raise
         earlier.close()
 
     def reach(self, folder: Path) -> str:
@@ -120,7 +124,7 @@ class Session:
         if name in catalog.stored_tables():
             self.connection.execute(f"create or replace view {name} as {self._scan_segments(name)}")
         elif name in catalog.view_files():
-            self.prepare(catalog.view_sql(name))
+            self.make(catalog.view_inputs(name))
             self.connection.execute(f"create or replace view {name} as {catalog.view_sql(name)}")
         else:
             from logstore.query.block_scan import register_block_table

@@ -34,11 +34,12 @@ def run(session: Session, script: str, params: Any = None) -> duckdb.DuckDBPyRel
         return relation
 
 
-def register(session: Session, name: str, data: object) -> None:
+def register(session: Session | None, name: str, data: object) -> None:
     if name.lower() in catalog.all_names():
         raise UsageError(f"{name} is one of logstore's own tables. Register your data under another name.")
-    with failures.explained():
-        session.connection.register(name, data)
+    if session and not session.is_streaming():  # otherwise the next query gets a new session
+        with failures.explained():
+            session.connection.register(name, data)
 
 
 def users_tables(session: Session) -> list[str]:

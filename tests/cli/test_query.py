@@ -40,6 +40,8 @@ def test_sql_comes_from_an_argument_a_file_or_standard_input(cli, tmp_path):
         (["query", "from checkpoint"], 1, "Did you mean checkpoints"),
         (["query", "select error(chr(27) || '[2J')"], 1, r"\x1b[2J"),
         (["query", "--wrong"], 2, "no option --wrong"),
+        (["stats"], 2, "Did you mean 'status'"),
+        (["query", "select 1", "--format", "xml"], 2, "logstore query --help"),
         (["query", "-f", "absent.sql"], 1, "absent.sql: No such file"),
         (["query", "select 1", "--memory", "much"], 2, "as a size"),
         (["query", "select 1", "--store", "absent"], 1, "There is no store"),

@@ -46,6 +46,7 @@ def terminal(store, tmp_path):
     (tmp_path / "app.log").write_text(f"{NASTY}\n", encoding="utf-8")
     store.ingest([tmp_path / "app.log"], format="plain")
     environment = {name: value for name, value in os.environ.items() if name not in ("COLUMNS", "LINES")}
+    environment["TMPDIR"] = str(tmp_path)
     environment |= {"TERM": "xterm", "XDG_STATE_HOME": str(tmp_path), "PROMPT_TOOLKIT_NO_CPR": "1", "PYTHONUTF8": "1"}
 
     @contextmanager

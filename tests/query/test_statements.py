@@ -109,6 +109,12 @@ def test_registered_data_joins_and_outlives_a_commit(small_store, add):
         small_store.register("Lines", pa.table({"a": [1]}))
 
 
+def test_data_may_be_registered_before_there_is_a_store(store, add):
+    store.register("owners", pa.table({"owner": ["x"]}))
+    add({"a.txt": "one\n"}, format="plain")
+    assert store.sql("from owners").fetchall() == [("x",)]
+
+
 def test_a_query_on_segments_imports_neither_pyarrow_nor_numpy(small_store):
     program = f"""
 import io, sys, logstore
