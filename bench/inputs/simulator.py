@@ -161,7 +161,8 @@ class Simulation:
 
 def tuned_run(num_nodes: int, seed: int, tune: float = 1.3) -> Simulation:
     """The usual experiment: pods arrive until they have asked for `tune` times the cluster's GPUs."""
-    chance, pods, demand = random.Random(seed), [], 0
+    chance, demand = random.Random(seed), 0
+    pods: list[Pod] = []
     while demand < tune * num_nodes * _NODE_MILLI:
         gpus, milli = chance.choice([(0, 0), (1, 230), (1, 470), (1, 810), (1, 810), (1, 1000), (1, 1000), (2, 1000)])
         name = f"paib-gpu/openb-pod-{chance.randrange(8000):04}-tuned-{len(pods)}"

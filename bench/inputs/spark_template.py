@@ -110,4 +110,4 @@ def _slots(line: bytes) -> Iterator[tuple[int, int, str, int]]:
 
 def _counting(lengths: np.ndarray) -> np.ndarray:
     """0 to n - 1 for each n."""
-    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    return np.asarray(np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths))

@@ -41,7 +41,7 @@ def spell(shape: Any, scalars: Mapping[str, str], struct: str, array: Callable[[
 
 def columns(shape: Mapping[str, Any] = TASK_END, within: str = "") -> dict[str, str]:
     """Column name -> its dotted path, for each scalar and list."""
-    found = {}
+    found: dict[str, str] = {}
     for key, inner in shape.items():
         path = f'{within}"{key}"'
         found |= columns(inner, f"{path}.") if isinstance(inner, dict) else {key.lower().replace(" ", "_"): path}

@@ -4,7 +4,7 @@ import sys
 
 from bench.contest import check_agreement
 from bench.inputs.text import LINES_PER_SMALL_LOG, small_logs
-from bench.processes import latency
+from bench.processes import Command, latency
 from bench.setting import Bench
 from bench.subject import ask, ingest_runs, logstore, store_in
 from bench.tables import Table, megabytes, times
@@ -20,7 +20,7 @@ for folder, _, names in os.walk(sys.argv[1]):
 def files(bench: Bench) -> None:
     """10,000 and 100,000 small logs: the first run, a second with nothing new, and counting one log's rows"""
     first_runs = Table("Logs", "s", "ms / log", "Peak RSS MB", "Peak PSS MB", "Open files", "Segment files")
-    later, records = [], {}
+    later, records = {}, {}
     for count in sorted({1, bench.scaled(10_000), bench.scaled(100_000)}):
         logs = small_logs(bench, count)
         usage, folder = ingest_runs(bench, logs, 1)
@@ -30,17 +30,17 @@ def files(bench: Bench) -> None:
 
         path = str(max(max(logs.iterdir()).iterdir())).replace("'", "''")
         of_one = f"SELECT count(*) AS of_one FROM logs WHERE path = '{path}'"
-        commands = (
+        commands: tuple[Command, ...] = (
             logstore(folder, "ingest", logs),
             [sys.executable, "-c", _WALK, logs],
             logstore(folder, "query", of_one),
         )
-        later.append((count, *(latency(command, bench.runs) for command in commands)))
+        later[count] = [latency(command, bench.runs) for command in commands]
         records[count] = ask(folder, f"SELECT ({of_one}) AS of_one, count(*) AS records FROM logs")
 
     table = Table("Logs", "Second run s", "Bare walk s", "(Second run - start-up) / walk", "One path s", "/ one log")
-    _, start_up, _, least = later[0]
-    for count, again, walk, one_path in later:
+    start_up, _, least = later[1]
+    for count, (again, walk, one_path) in later.items():
         table.row(count, again, walk, times((again - start_up) / walk), one_path, times(one_path / least))
     for count, found in records.items():
         written = {"of_one": LINES_PER_SMALL_LOG, "records": count * LINES_PER_SMALL_LOG}

@@ -6,7 +6,7 @@ from bench.contest import check_agreement, contest
 from bench.inputs.codecs import gzipped
 from bench.inputs.text import NEEDLE, text_log
 from bench.peers.loaders import loader
-from bench.processes import BenchError, run, summarise
+from bench.processes import BenchError, Command, run, summarise
 from bench.setting import GB, Bench, size_of
 from bench.subject import ingest_runs, ingesting, logstore, store_in
 from bench.tables import Table, megabytes, note, times
@@ -44,7 +44,7 @@ def grep(bench: Bench) -> None:
         raise BenchError("zgrep is not installed.")
     logs = text_log(bench, "log4j", bench.scaled(GB))
     _, folder = ingest_runs(bench, logs, 1)
-    commands = {
+    commands: dict[str, Command] = {
         "logstore grep": logstore(folder, "grep", "-F", NEEDLE),
         "zgrep": ["zgrep", "-F", NEEDLE, *gzipped(bench, logs).iterdir()],
     }

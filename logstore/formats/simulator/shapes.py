@@ -67,9 +67,10 @@ SHAPES = (
     Shape("  {pod:name}: {spec:spec}", "_simulator_failures"),
 )
 
-# A message that begins like this and has none of the shapes is a reject.
+# A message that begins like this and has none of the shapes is a reject. So is a damaged line with one inside it.
 DAMAGED = (
-    r"^(?:\[Report\]|\[Alloc\]|\[\d+\] attempt to |\[deletePod\] attempt to delete a non|pod\(\S*\) is scheduled to )"
+    r'(?:^|msg=")'
+    r"(?:\[Report\]|\[Alloc\]|\[\d+\] attempt to |\[deletePod\] attempt to delete a non|pod\(\S*\) is scheduled to )"
 )
 
 # The kinds of `_simulator_notes`. A line without a logrus message is matched whole.

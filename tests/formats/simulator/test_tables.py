@@ -141,6 +141,11 @@ def test_a_damaged_line_is_a_reject_and_later_steps_stay_together(store, save):
     assert rows(store, query) == [(1.0, 100), (3.0, 300)]
 
 
+def test_a_report_behind_a_damaged_head_is_a_reject(store, save):
+    store.ingest([save(step(1, 1) + step(2, 2).replace(" level", "\N{NO-BREAK SPACE}level"))])
+    assert rows(store, "select count(*) from rejects") == [(3,)]
+
+
 def test_a_cut_run_is_unfinished_and_its_half_line_is_no_row(store, save):
     store.ingest([save((step(100, 100) + step(5678, 200))[: -len('8\\n"\n')])])
     assert rows(store, "select finished, num_unscheduled_pods from simulator_runs") == [(False, None)]
