@@ -199,6 +199,42 @@ class Store:
 
         return count_matches(self._search(pattern, paths, **options))
 
+    def diagnose(
+        self, app: str | None = None, *, since: When = None, limit: int | None = None, on_note: OnNote | None = None
+    ) -> list[dict[str, Any]]:
+        """The `findings` of one application (default: of all), worst first. `on_note` is told how it ended.
+
+        `app` is an id, a unique part of one, or a name, which means its latest run; `/N` after it picks an attempt.
+        """
+        from logstore.dates import parse_when
+        from logstore.formats.spark.diagnosis import diagnose
+        from logstore.query.workbench import workbench
+
+        start = None if since is None else parse_when(since).replace(tzinfo=None)
+        with workbench(self._new_session()) as tables:
+            return diagnose(tables, app, start, limit, on_note)
+
+    def compare(self, first: str, second: str | None = None, *, limit: int | None = None) -> dict[str, Any]:
+        """What changed from one Spark run to a second, or from its pipeline's previous good run to `first`.
+
+        Gives the runs as `before` and `after`, and lists of `settings`, `queries` and `stages`, biggest change first.
+        """
+        from logstore.formats.spark.compare import compare
+        from logstore.query.workbench import workbench
+
+        with workbench(self._new_session()) as tables:
+            return compare(tables, first, second, limit)
+
+    def report(self, path: StrPath, app: str | None = None) -> Path:
+        """Writes an HTML page about one Spark application (default: the whole store). Gives the file."""
+        from logstore.query.replacing import replacing
+        from logstore.query.workbench import workbench
+        from logstore.report import write_report
+
+        with workbench(self._new_session()) as tables, replacing(path, self._layout) as draft:
+            write_report(tables, app, draft)
+        return Path(path).expanduser().absolute()
+
     def export_duckdb(self, path: StrPath, tables: str | Iterable[str] = ()) -> dict[str, int]:
         """Writes these tables (default: all that are parsed) as a DuckDB file. Gives the number of rows of each."""
         from logstore.query.exporting import export_duckdb
@@ -255,7 +291,7 @@ class Store:
         """Lets queries read a DataFrame or an Arrow table as `name`."""
         from logstore.query.statements import register
 
-        register(self._session(), name, data)
+        register(self._latest, name, data)
         self._registered[name] = data
 
     def close(self) -> None:

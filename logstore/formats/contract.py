@@ -9,6 +9,9 @@
 
 A view may name any other view, any stored table, `checkpoints`, and `_sources (source_id, path, format, state,
 ingested_bytes, mtime, min_ts, max_ts)`, which lists the sources that have bytes in the store.
+
+DuckDB computes a view anew wherever it is named. A file with the line `-- inline views; rescan: NAME...` has all the
+views beneath it as CTEs instead, so that each is computed once, but for the named ones, which are too big to hold.
 """
 
 from __future__ import annotations

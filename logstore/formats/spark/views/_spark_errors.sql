@@ -31,6 +31,7 @@ SELECT *,
     ), 400) AS cause,
     -- The cause without the values, paths and numbers that differ from task to task.
     coalesce(
+        CASE WHEN end_reason = 'FetchFailed' THEN end_reason END,
         nullif(regexp_extract(cause, '^(\S+ )?\[[A-Z_.]+\]'), ''),
         left(regexp_replace(cause, '''[^'']*''|"[^"]*"|\S*[/\d]\S*', '#', 'g'), 120)
     ) AS cause_key,
