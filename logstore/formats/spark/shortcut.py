@@ -78,7 +78,7 @@ class _Lines:
         return batches
 
     def _fit(self, shape: Shape, lines: Integers) -> tuple[Flags, Integers, Integers]:
-        """Which lines have the shape's keys; and for each line and field, the comma before it and its number's offset."""
+        """Which lines have the keys of the shape; and by line and field, the comma before it and where it starts."""
         text, first, past = self._text, self.first[lines], self._past[lines]
         commas = np.where(shape.commas < 0, past[:, None], first[:, None])
         commas += shape.commas

@@ -10,18 +10,20 @@ WITH parts AS MATERIALIZED (
     GROUP BY app_id, app_attempt, stage_id
 ), successes AS NOT MATERIALIZED (
     FROM parts JOIN _spark_task_events USING (source_id) WHERE status = 'SUCCESS'
-), repeats AS (
+), firsts AS (
     -- Only an index that had a second attempt can have succeeded twice.
-    SELECT app_id, app_attempt, task_id
-    FROM successes SEMI JOIN (FROM successes WHERE task_attempt > 0) USING (app_id, app_attempt, stage_id, stage_attempt, task_index)
-    QUALIFY row_number() OVER (PARTITION BY app_id, app_attempt, stage_id, stage_attempt, task_index ORDER BY base + pos) > 1
+    SELECT app_id, app_attempt, stage_id, stage_attempt, task_index, min(base + pos) AS first_success
+    FROM successes JOIN (
+        SELECT DISTINCT app_id, app_attempt, stage_id, stage_attempt, task_index FROM successes WHERE task_attempt > 0
+    ) USING (app_id, app_attempt, stage_id, stage_attempt, task_index)
+    GROUP BY ALL
 )
-SELECT app_id, app_attempt, sql_id, stage_id, unnest(accumulator_ids) AS accumulator_id, unnest(updates) AS value
+SELECT app_id, app_attempt, sql_id, unnest(accumulator_ids) AS accumulator_id, unnest(updates) AS value
 FROM successes
-ANTI JOIN repeats USING (app_id, app_attempt, task_id)
 JOIN stages USING (app_id, app_attempt, stage_id, stage_attempt)
-WHERE sql_id IS NOT NULL
+LEFT JOIN firsts USING (app_id, app_attempt, stage_id, stage_attempt, task_index)
+WHERE sql_id IS NOT NULL AND base + pos = coalesce(first_success, base + pos)
 UNION ALL
-SELECT app_id, app_attempt, sql_id, NULL, unnest(accumulator_ids), unnest(updates)
+SELECT app_id, app_attempt, sql_id, unnest(accumulator_ids), unnest(updates)
 FROM parts JOIN _spark_sql_events USING (source_id)
 WHERE kind = 'driver'

@@ -1,27 +1,28 @@
-WITH parts AS MATERIALIZED (
-    FROM _spark_parts
-), happenings AS MATERIALIZED (
-    SELECT app_id, app_attempt, base + pos AS seq, happening.* FROM parts JOIN _spark_job_events AS happening USING (source_id)
-), jobs AS (
+-- The steps after the first are not materialized, so that a filter on the application reaches the scans.
+WITH happenings AS MATERIALIZED (
+    SELECT app_id, app_attempt, base + pos AS seq, happening.*
+    FROM _spark_parts JOIN _spark_job_events AS happening USING (source_id)
+), jobs AS NOT MATERIALIZED (
     SELECT app_id, app_attempt, job_id,
         min(seq) FILTER (kind = 'start') AS job_start, min(seq) FILTER (kind = 'end') AS job_end,
-        max(COLUMNS('^(?:name|description|job_group|sql_id|stage_ids|num_tasks|.*_time|failure_reason)$'))
+        any_value(stage_ids) AS stage_ids,
+        max(COLUMNS('^(?:name|description|job_group|sql_id|num_tasks|.*_time|failure_reason)$'))
     FROM happenings
     WHERE kind IN ('start', 'end')
     GROUP BY app_id, app_attempt, job_id
     HAVING job_start IS NOT NULL
-), runs AS (
+), runs AS NOT MATERIALIZED (
     SELECT app_id, app_attempt, stage_id, stage_attempt,
         min(seq) FILTER (kind = 'submitted') AS submitted, max(seq) FILTER (kind = 'completed') AS completed,
         count(failure_reason) > 0 AS failed
     FROM happenings
     WHERE kind IN ('submitted', 'completed')
     GROUP BY ALL
-), listings AS (
+), listings AS NOT MATERIALIZED (
     SELECT app_id, app_attempt, job_id, stage_id, stage_attempt, listed.num_tasks, job_start, job_end
     FROM happenings AS listed JOIN jobs USING (app_id, app_attempt, job_id)
     WHERE kind = 'listed'
-), members AS (
+), members AS NOT MATERIALIZED (
     -- A stage attempt belongs to each job that lists its id and runs at some time when it does.
     SELECT app_id, app_attempt, job_id, stage_id, runs.stage_attempt, job_start, failed,
         completed IS NOT NULL AND (completed < job_end) IS NOT FALSE AS ended
@@ -53,7 +54,7 @@ WITH parts AS MATERIALIZED (
     GROUP BY ALL
 ), work AS (
     SELECT app_id, app_attempt, job_id, sum(COLUMNS('.*ed_tasks$|.*_(?:ms|ns|bytes|records)$'))
-    FROM parts JOIN _spark_totals USING (source_id) JOIN members USING (app_id, app_attempt, stage_id, stage_attempt)
+    FROM _spark_parts JOIN _spark_totals USING (source_id) JOIN members USING (app_id, app_attempt, stage_id, stage_attempt)
     WHERE base + pos > job_start
     GROUP BY app_id, app_attempt, job_id
 )

@@ -2,12 +2,17 @@ WITH declared AS (
     SELECT app_id, app_attempt, sql_id, node_id, name AS node_name, unnest(accumulator_ids) AS accumulator_id,
         unnest(metric_names) AS metric_name, unnest(metric_types) AS metric_type
     FROM _spark_final_nodes
-), measured AS (
-    -- A size or a time that was never set is -1. Spark's median is the upper of the two middle values.
-    SELECT app_id, app_attempt, sql_id, accumulator_id, count(*) AS num_updates, sum(value) AS total,
-        min(value) AS least, -quantile_disc(-value, 0.5) AS middle, max(value) AS most
+), ranked AS (
+    -- A size or a time that was never set is -1. Ranking can spill to disk, which DuckDB's quantiles cannot.
+    SELECT *, row_number() OVER (metric ORDER BY value) AS rank, count(*) OVER metric AS ranks
     FROM _spark_sql_updates
     WHERE value >= 0
+    WINDOW metric AS (PARTITION BY app_id, app_attempt, sql_id, accumulator_id)
+), measured AS (
+    -- Spark's median is the upper of the two middle values.
+    SELECT app_id, app_attempt, sql_id, accumulator_id, count(*) AS num_updates, sum(value) AS total,
+        min(value) AS least, max(if(rank = ranks // 2 + 1, value, NULL)) AS middle, max(value) AS most
+    FROM ranked
     GROUP BY ALL
 )
 SELECT app_id, app_attempt, sql_id, node_id, node_name, accumulator_id, metric_name AS name, metric_type,

@@ -5,4 +5,6 @@ JOIN (
     SELECT DISTINCT app_id, app_attempt, stage_id, unnest(accumulator_ids) AS accumulator_id
     FROM _spark_parts JOIN _spark_task_events USING (source_id)
 ) USING (app_id, app_attempt, accumulator_id)
-SEMI JOIN (FROM _spark_parts JOIN _spark_job_events USING (source_id)) USING (app_id, app_attempt, sql_id, stage_id)
+JOIN (
+    SELECT DISTINCT app_id, app_attempt, sql_id, stage_id FROM _spark_parts JOIN _spark_job_events USING (source_id)
+) USING (app_id, app_attempt, sql_id, stage_id)

@@ -1,35 +1,45 @@
-WITH happenings AS MATERIALIZED (
-    SELECT app_id, app_attempt, base + pos AS seq, happening.*
-    FROM _spark_parts JOIN (
-        SELECT * FROM _spark_job_events WHERE kind <> 'start'
-        UNION ALL BY NAME
-        SELECT * EXCLUDE (num_tasks) FROM _spark_totals
-    ) AS happening USING (source_id)
+WITH parts AS MATERIALIZED (
+    FROM _spark_parts
 ), job_ends AS (
-    SELECT app_id, app_attempt, job_id, min(seq) AS job_end FROM happenings WHERE kind = 'end' GROUP BY ALL
+    SELECT app_id, app_attempt, job_id, min(base + pos) AS job_end
+    FROM parts JOIN _spark_job_events USING (source_id)
+    WHERE kind = 'end'
+    GROUP BY ALL
+), happenings AS (
+    SELECT app_id, app_attempt, base + pos AS seq, happening.*
+    FROM parts JOIN (
+        FROM _spark_job_events WHERE kind IN ('listed', 'submitted', 'completed')
+        UNION ALL BY NAME
+        SELECT source_id, pos, stage_id, stage_attempt, 'tasks' AS kind FROM _spark_totals
+    ) AS happening USING (source_id)
+), stages AS (
+    SELECT app_id, app_attempt, stage_id, stage_attempt,
+        CASE
+            WHEN count(failure_reason) > 0 THEN 'FAILED'
+            WHEN bool_or(kind = 'completed') THEN if(count(submission_time) > 0, 'COMPLETE', 'SKIPPED')
+            WHEN bool_or(kind <> 'listed') THEN 'ACTIVE'
+            -- No event says that a stage is skipped: it is still pending when a job that lists it ends.
+            WHEN max(job_end) > max(seq) THEN 'SKIPPED'
+            ELSE 'PENDING'
+        END AS status,
+        any_value(name) AS name,
+        any_value(description) AS description,
+        min(job_id) AS job_id,
+        coalesce(max(if(kind = 'submitted', sql_id, NULL)), min(sql_id)) AS sql_id,
+        any_value(stage_ids) AS parent_ids,
+        any_value(operations) AS operations,
+        epoch_ms(min(submission_time)) AS submission_time,
+        epoch_ms(max(completion_time)) AS completion_time,
+        max(happenings.completion_time) - min(happenings.submission_time) AS duration_ms,
+        any_value(failure_reason) AS failure_reason,
+        any_value(details) AS details,
+        coalesce(max(if(kind <> 'listed', num_tasks, NULL)), arg_max(num_tasks, seq)) AS num_tasks
+    FROM happenings LEFT JOIN job_ends USING (app_id, app_attempt, job_id)
+    GROUP BY app_id, app_attempt, stage_id, stage_attempt
+), work AS (
+    SELECT app_id, app_attempt, stage_id, stage_attempt, sum(COLUMNS('ed_tasks$|_(?:ms|ns|bytes|records)$'))
+    FROM parts JOIN _spark_totals USING (source_id)
+    GROUP BY app_id, app_attempt, stage_id, stage_attempt
 )
-SELECT app_id, app_attempt, stage_id, stage_attempt,
-    CASE
-        WHEN count(failure_reason) > 0 THEN 'FAILED'
-        WHEN bool_or(kind = 'completed') THEN if(count(submission_time) > 0, 'COMPLETE', 'SKIPPED')
-        WHEN bool_or(kind IS DISTINCT FROM 'listed') THEN 'ACTIVE'
-        -- No event says that a stage is skipped: it is still pending when a job that lists it ends.
-        WHEN max(job_end) > max(seq) THEN 'SKIPPED'
-        ELSE 'PENDING'
-    END AS status,
-    arg_max(name, seq) AS name,
-    max(description) AS description,
-    min(job_id) AS job_id,
-    coalesce(max(sql_id) FILTER (kind = 'submitted'), min(sql_id)) AS sql_id,
-    arg_max(stage_ids, seq) AS parent_ids,
-    arg_max(operations, seq) AS operations,
-    epoch_ms(min(submission_time)) AS submission_time,
-    epoch_ms(max(completion_time)) AS completion_time,
-    max(happenings.completion_time) - min(happenings.submission_time) AS duration_ms,
-    max(failure_reason) AS failure_reason,
-    max(details) AS details,
-    coalesce(arg_max(num_tasks, seq) FILTER (kind <> 'listed'), arg_max(num_tasks, seq)) AS num_tasks,
-    try_cast(coalesce(sum(COLUMNS('.*ed_tasks$|.*_(?:ms|ns|bytes|records)$')), 0) AS BIGINT)
-FROM happenings LEFT JOIN job_ends USING (app_id, app_attempt, job_id)
-WHERE stage_id IS NOT NULL
-GROUP BY app_id, app_attempt, stage_id, stage_attempt
+SELECT stages.*, try_cast(coalesce(COLUMNS(work.* EXCLUDE (app_id, app_attempt, stage_id, stage_attempt)), 0) AS BIGINT)
+FROM stages LEFT JOIN work USING (app_id, app_attempt, stage_id, stage_attempt)

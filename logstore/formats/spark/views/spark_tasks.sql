@@ -16,5 +16,7 @@ FROM ended
 UNION ALL BY NAME
 SELECT app_id, app_attempt, task_id, stage_id, stage_attempt, task_index, task_attempt, executor_id, host, locality,
     status, speculative, epoch_ms(launch_time) AS launch_time, source_id, path, pos
-FROM parts JOIN _spark_task_events USING (source_id) ANTI JOIN ended USING (app_id, app_attempt, task_id)
-WHERE status = 'RUNNING'
+FROM parts JOIN _spark_task_events USING (source_id)
+-- Unlike an anti join, this passes a filter on the application to both sides.
+LEFT JOIN (SELECT app_id, app_attempt, task_id, end_reason AS ending FROM ended) USING (app_id, app_attempt, task_id)
+WHERE status = 'RUNNING' AND ending IS NULL
