@@ -36,7 +36,8 @@ def selects(pattern: str) -> Callable[[str], bool]:
     """A test of whether a stored path is the file, lies under the folder or matches the glob that a user typed."""
     path = normalize(pattern)
     if has_wildcards(path) and not os.path.lexists(path):
-        return Glob(path).matches
+        glob = Glob(path)
+        return lambda stored: is_remote(stored) == is_remote(path) and glob.matches(stored)
     folder = path if path == "/" else path + "/"
     return lambda stored: bool(pattern) and (stored == path or stored.startswith(folder))
 

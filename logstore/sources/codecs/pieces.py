@@ -7,6 +7,8 @@ from typing import Any, BinaryIO, NamedTuple
 from logstore.errors import CutShortError, InputError
 from logstore.model import Frame
 
+_BUFFER_BYTES = 1 << 17
+
 # Decoded bytes, perhaps none, and the file offset from which decoding would start with them, if there is one.
 Piece = tuple[bytes, int | None]
 
@@ -84,9 +86,27 @@ def corrupt(codec: str, offset: int, cause: object) -> InputError:
     return InputError(f"corrupt {codec} data at byte {offset:,}: {cause}")
 
 
+class Window:
+    """Reads by offset through one buffer, so that `raw` only moves forward, however often a decoder looks back."""
+
+    def __init__(self, raw: BinaryIO) -> None:
+        self._raw = raw
+        self._offset = 0
+        self._data = b""
+
+    def at(self, offset: int, size: int) -> bytes:
+        """Short only at the file's end."""
+        start = offset - self._offset
+        if start < 0 or start + size > len(self._data):
+            kept = self._data[start:] if start >= 0 else b""
+            self._raw.seek(offset + len(kept))
+            self._offset, self._data, start = offset, kept + self._raw.read(max(size, _BUFFER_BYTES)), 0
+        return self._data[start : start + size]
+
+
 def buffered(raw: BinaryIO, offset: int) -> BinaryIO:
     """A reader from `offset` on, short only at the end, that keeps its own place and never closes `raw`."""
-    return io.BufferedReader(_Borrowed(raw, offset), 1 << 16)
+    return io.BufferedReader(_Borrowed(raw, offset), _BUFFER_BYTES)
 
 
 class _Borrowed(io.RawIOBase):

@@ -3,13 +3,15 @@
 from collections.abc import Callable, Generator, Iterator
 from typing import BinaryIO, NamedTuple, Protocol
 
-from logstore.sources.codecs.pieces import Piece, corrupt, cut_short
+from logstore.sources.codecs import skippable
+from logstore.sources.codecs.pieces import Piece, Window, corrupt, cut_short
 
 GZIP_MAGIC = b"\x1f\x8b\x08"
 XZ_MAGIC = b"\xfd7zXZ\x00"
 LZ4_FRAME_MAGIC = b"\x04\x22\x4d\x18"
 
-_READ_BYTES = 1 << 16
+_READ_BYTES = 32 << 10
+_PADDING_BYTES = 4 << 10
 _PIECE_BYTES = 1 << 18
 _MAX_XZ_MEMORY_BYTES = 1 << 31
 
@@ -33,10 +35,24 @@ class _Kind(NamedTuple):
     error: type[Exception]
 
 
-def read_gzip(raw: BinaryIO, offset: int) -> Iterator[Piece]:
-    from isal.igzip_lib import DECOMP_GZIP, IgzipDecompressor, IsalError
+class _GzipDecompressor:
+    def __init__(self) -> None:
+        from zlib_ng.zlib_ng import MAX_WBITS, decompressobj
 
-    return _read(_Kind("gzip", GZIP_MAGIC, lambda: IgzipDecompressor(DECOMP_GZIP), IsalError), raw, offset)
+        self._inflater = decompressobj(16 + MAX_WBITS)
+        self.eof, self.needs_input, self.unused_data = False, True, b""
+
+    def decompress(self, data: bytes, max_length: int, /) -> bytes:
+        inflater = self._inflater
+        piece = inflater.decompress(data or inflater.unconsumed_tail, max_length)
+        self.eof, self.needs_input, self.unused_data = inflater.eof, not inflater.unconsumed_tail, inflater.unused_data
+        return piece
+
+
+def read_gzip(raw: BinaryIO, offset: int) -> Iterator[Piece]:
+    from zlib_ng.zlib_ng import error
+
+    return _read(_Kind("gzip", GZIP_MAGIC, _GzipDecompressor, error), raw, offset)
 
 
 def read_bzip2(raw: BinaryIO, offset: int) -> Iterator[Piece]:
@@ -58,35 +74,21 @@ def read_lz4_frames(raw: BinaryIO, offset: int) -> Iterator[Piece]:
     return _read(_Kind("lz4", LZ4_FRAME_MAGIC, LZ4FrameDecompressor, RuntimeError), raw, offset)
 
 
-class _Window:
-    """Reads by offset through one buffer, so that `raw` only moves forward, however small the members are."""
-
-    def __init__(self, raw: BinaryIO) -> None:
-        self._raw = raw
-        self._offset = 0
-        self._data = b""
-
-    def at(self, offset: int) -> bytes:
-        """Some bytes from `offset` on; none at the end."""
-        if not 0 <= offset - self._offset < len(self._data):
-            self._raw.seek(offset)
-            self._offset, self._data = offset, self._raw.read(_READ_BYTES)
-        return self._data[offset - self._offset :]
-
-
 def _read(kind: _Kind, raw: BinaryIO, offset: int) -> Iterator[Piece]:
-    window = _Window(raw)
-    while data := window.at(offset):
+    window = Window(raw)
+    while data := window.at(offset, _PADDING_BYTES):
         if data[0] == 0:  # tapes and tar pad with zeros
             offset += len(data) - len(data.lstrip(b"\0"))
         elif kind.magic.startswith(data[: len(kind.magic)]):
             yield b"", offset
             offset = yield from _read_member(kind, window, offset)
+        elif kind.magic == LZ4_FRAME_MAGIC:
+            offset = skippable.skip(raw, offset, kind.name)
         else:
             raise corrupt(kind.name, offset, "other bytes follow the end of the compressed data")
 
 
-def _read_member(kind: _Kind, window: _Window, start: int) -> Generator[Piece, None, int]:
+def _read_member(kind: _Kind, window: Window, start: int) -> Generator[Piece, None, int]:
     """Returns the offset at which the member ends.
 
     A call that fails loses the good bytes that it had decoded. So after a failure the member is decoded again, with
@@ -100,11 +102,9 @@ def _read_member(kind: _Kind, window: _Window, start: int) -> Generator[Piece, N
         decoded = 0
         try:
             while not decompressor.eof:
-                data = window.at(offset)
+                data = window.at(offset, _READ_BYTES if suspect is None else max(min(suspect - offset, _READ_BYTES), 1))
                 if not data:
                     raise cut_short(kind.name, start)
-                if suspect is not None:
-                    data = data[: max(suspect - offset, 1)]
                 fed_from, offset = offset, offset + len(data)
                 for piece in _drain(decompressor, data):
                     decoded += len(piece)

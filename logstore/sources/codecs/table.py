@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, NamedTuple
 
-from logstore.sources.codecs import spark, streams, zstd
-from logstore.sources.codecs.pieces import Piece
+from logstore.sources.codecs import skippable, spark, streams, zstd
+from logstore.sources.codecs.pieces import Piece, Window
 
 HEAD_BYTES = 32
 
@@ -18,15 +18,26 @@ class Codec(NamedTuple):
 # "BZh9" could start a line of text, so the mark of the first block, or of an empty stream's end, is part of the magic.
 _BZIP2_MAGICS = tuple(b"BZh%d%s" % (level, mark) for level in range(1, 10) for mark in (b"1AY&SY", b"\x17rE8P\x90"))
 
+
+def _read_after_skippable(raw: BinaryIO, offset: int) -> Iterator[Piece]:
+    """The first frame of data tells zstd from lz4."""
+    window, first = Window(raw), 0
+    while (magic := window.at(first, 4)) in skippable.MAGICS:
+        first = skippable.skip(raw, first, "zstd or lz4")
+    read = streams.read_lz4_frames if streams.LZ4_FRAME_MAGIC.startswith(magic) else zstd.read
+    yield from read(raw, offset)
+
+
 CODECS = (
     Codec((streams.GZIP_MAGIC,), ("gz", "gzip"), streams.read_gzip),
-    Codec((zstd.MAGIC, *zstd.SKIPPABLE_MAGICS), ("zst", "zstd"), zstd.read),
+    Codec((zstd.MAGIC,), ("zst", "zstd"), zstd.read),
     Codec((spark.LZ4_MAGIC,), ("lz4",), spark.read_lz4),
     Codec(spark.LZF_MAGICS, ("lzf",), spark.read_lzf),
     Codec((spark.SNAPPY_MAGIC,), ("snappy",), spark.read_snappy),
     Codec(_BZIP2_MAGICS, ("bz2",), streams.read_bzip2),
     Codec((streams.XZ_MAGIC,), ("xz",), streams.read_xz),
     Codec((streams.LZ4_FRAME_MAGIC,), ("lz4",), streams.read_lz4_frames),
+    Codec(skippable.MAGICS, ("zst", "zstd", "lz4"), _read_after_skippable),
 )
 _LONGEST_MAGIC = max(len(magic) for codec in CODECS for magic in codec.magics)
 

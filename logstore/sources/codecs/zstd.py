@@ -7,10 +7,10 @@ and since no block decodes to more than 128 KiB.
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from logstore.sources.codecs import skippable
 from logstore.sources.codecs.pieces import Piece, buffered, corrupt, cut_short
 
 MAGIC = b"\x28\xb5\x2f\xfd"
-SKIPPABLE_MAGICS = tuple(bytes([first]) + b"\x2a\x4d\x18" for first in range(0x50, 0x60))
 
 _MAX_WINDOW_BYTES = 1 << 31  # what `zstd --long=31` writes; memory is touched only as far as the frame goes
 _MAX_BLOCK_BYTES = 1 << 17
@@ -37,7 +37,9 @@ def read(raw: BinaryIO, offset: int) -> Iterator[Piece]:
         while header := take(5):
             frame = offset
             if header[:4] != MAGIC or len(header) < 5:
-                offset = _skip_frame(raw, offset)
+                if MAGIC.startswith(header):
+                    raise cut_short("zstd", frame)
+                offset = skippable.skip(raw, offset, "zstd")
                 take = buffered(raw, offset).read
                 continue
             descriptor = header[4]
@@ -65,17 +67,3 @@ def read(raw: BinaryIO, offset: int) -> Iterator[Piece]:
                 header, wanted, restart = b"", 3, None
     except zstandard.ZstdError as error:
         raise corrupt("zstd", offset, str(error).rpartition(": ")[2]) from None
-
-
-def _skip_frame(raw: BinaryIO, offset: int) -> int:
-    """The end of the skippable frame at `offset`, where no frame of data starts."""
-    raw.seek(offset)
-    header = raw.read(8)
-    if not any(magic.startswith(header[:4]) for magic in (MAGIC, *SKIPPABLE_MAGICS)):
-        raise corrupt("zstd", offset, "no frame starts here")
-    if len(header) == 8:
-        end = offset + 8 + int.from_bytes(header[4:], "little")
-        raw.seek(end - 1)
-        if raw.read(1):
-            return end
-    raise cut_short("zstd", offset)

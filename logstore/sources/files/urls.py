@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _ALIASES = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "abfss": "abfs"}
 # A secret key may hold slashes; `host:8020/a@b` holds no secret.
-_USER = re.compile(r"([^/@:]*)(:(?!\d+(?:/|$))[^@]*)?@(?:[^/]*@)?")
+_USER = re.compile(r"([^/@:?]*)(:(?!\d+(?:/|$))[^@]*)?@(?:[^/]*@)?")
 _QUERY = re.compile(r"\?[\w.-]+=.*", re.DOTALL)  # any other question mark is a wildcard
 _CONNECT_TIMEOUT_S, _STALL_TIMEOUT_S = 10, 30
 
@@ -36,9 +36,10 @@ def clean(typed: str) -> tuple[str, bool]:
     """The URL in its one spelling, and whether credentials or settings were taken out of it."""
     scheme, _, whole = typed.partition("://")
     scheme = _ALIASES.get(scheme.lower(), scheme.lower())
-    rest = _QUERY.sub("", whole)
+    rest = whole
     if user := _USER.match(rest):
         rest = (f"{user[1]}@" if scheme == "abfs" else "") + rest[user.end() :]  # Azure's "user" is the container
+    rest = _QUERY.sub("", rest)
     return f"{scheme}://{rest.rstrip('/')}", rest != whole
 
 
