@@ -39,6 +39,9 @@ def _run() -> int | str | None:
             from logstore.cli.app import app
 
             arguments = sys.argv[1:] or ["--help"]
+            # Typer inspects every command that it has, which takes a twentieth of a short query.
+            named = [c for c in app.registered_commands if c.callback and c.callback.__name__ == arguments[0]]
+            app.registered_commands = named or app.registered_commands
             status: int | None = app(arguments, prog_name="logstore", standalone_mode=False)
             return status
         finally:

@@ -50,13 +50,13 @@ def stdout_sink() -> Sink:
 
 
 def show_relation(relation: duckdb.DuckDBPyRelation, max_rows: int) -> None:
-    from logstore.query.text_tables import as_text, numeric_columns, plan_text
+    from logstore.query.text_tables import numeric_columns, plan_text, text_columns
 
     if plan := plan_text(relation):
         print(plan, end="")
         return
     names, numeric = relation.columns, numeric_columns(relation)
-    found = as_text(relation).limit(max_rows + 1).fetchall()
+    found = relation.project(text_columns(relation)).limit(max_rows + 1).fetchall()
     rows = [
         [
             _readable(name, cell) if is_number and cell else cell

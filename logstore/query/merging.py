@@ -10,7 +10,8 @@ from logstore.query.lines import integers
 from logstore.query.pieces import Piece, as_lines
 from logstore.query.session import Session
 
-_SCHEMA = pa.schema([("time", pa.int64()), ("arrival", pa.int64()), ("record", pa.large_binary())])
+_FIELDS: dict[str, pa.DataType] = {"time": pa.int64(), "arrival": pa.int64(), "record": pa.large_binary()}
+_SCHEMA = pa.schema(_FIELDS)
 _RECORDS_AT_ONCE = 2048
 
 

@@ -34,7 +34,7 @@ def write_xlsx(session: Session, relation: duckdb.DuckDBPyRelation, path: Path) 
     try:
         with xlsxwriter.Workbook(path, options) as workbook:
             sheet = _Sheet(workbook, names, relation.types)
-            for rows in row_batches(session, held):
+            for rows in row_batches(session, held, "*"):
                 for row in rows:
                     sheet.append(row)
     except xlsxwriter.exceptions.FileCreateError as error:

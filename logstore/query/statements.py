@@ -50,7 +50,7 @@ def users_tables(session: Session) -> list[str]:
 
 def _parse(session: Session, script: str) -> list[tuple[duckdb.Statement, list[Token]]]:
     if re.search("[\0\ud800-\udfff]", script):
-        raise QueryError("The SQL is not UTF-8 text. Save it as UTF-8.")
+        raise QueryError("The SQL holds a NUL or a byte that is not UTF-8. Save it as UTF-8.")
     statements = session.connection.extract_statements(script.removeprefix("\ufeff"))
     if not statements:
         raise QueryError("There is no SQL statement to run.")

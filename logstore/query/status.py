@@ -28,7 +28,8 @@ def status(session: Session, limit: int | None) -> dict[str, Any]:
         if _NOTES in catalog.all_names():
             notes = rows(f"""
                 select source_id, path, note, count(*) over () as total
-                from {_NOTES} join _checkpoints using (source_id) order by path, note {cut}
+                from {_NOTES} join _checkpoints using (source_id) order by path, note
+                {cut if limit else ""}
             """)
             num_notes = max([note.pop("total") for note in notes], default=0)
         by_state = session.sql("select state, count(*) from _checkpoints group by all order by 2 desc, 1")
@@ -43,5 +44,5 @@ def status(session: Session, limit: int | None) -> dict[str, Any]:
             """),
             "sources": rows(f"from checkpoints order by {_MOST_TELLING_FIRST} {cut}"),
             "num_notes": num_notes,
-            "notes": notes,
+            "notes": notes[:limit],
         }

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -21,21 +22,22 @@ def numeric_columns(relation: duckdb.DuckDBPyRelation) -> list[bool]:
     return [_NUMBER_TYPE.fullmatch(kind.id) is not None for kind in relation.types]
 
 
-def as_text(relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
-    """Every value as DuckDB spells it."""
-    return relation.project(", ".join(f"#{n}::varchar as c{n}" for n in range(1, len(relation.columns) + 1)))
+def text_columns(relation: duckdb.DuckDBPyRelation) -> str:
+    """A select list of every value as DuckDB spells it."""
+    return ", ".join(f"#{n}::varchar as c{n}" for n in range(1, len(relation.columns) + 1))
 
 
-def row_batches(session: Session, relation: duckdb.DuckDBPyRelation) -> Iterator[list[tuple[Any, ...]]]:
+def row_batches(session: Session, relation: duckdb.DuckDBPyRelation, columns: str) -> Iterator[list[tuple[Any, ...]]]:
     """Streams, whereas a relation's own fetches first run it to its end."""
     session.connection.register("_streamed", relation)
     try:
-        session.connection.execute("from _streamed")
+        session.connection.execute(f"select {columns} from _streamed")
         while rows := session.connection.fetchmany(_ROWS_AT_ONCE):
             yield rows
     finally:
         session.connection.abort()
-        session.connection.unregister("_streamed")
+        with suppress(duckdb.TransactionException):  # the query's own error has ended the user's transaction
+            session.connection.unregister("_streamed")
 
 
 def plan_text(relation: duckdb.DuckDBPyRelation) -> str | None:
@@ -53,7 +55,7 @@ def aligned(session: Session, relation: duckdb.DuckDBPyRelation) -> Iterator[str
     numeric = numeric_columns(relation)
     batches = (
         [["NULL" if cell is None else safe(cell) for cell in row] for row in rows]
-        for rows in row_batches(session, as_text(relation))
+        for rows in row_batches(session, relation, text_columns(relation))
     )
     header, first = [safe(name) for name in relation.columns], next(batches, [])
     widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip(header, *first, strict=True)]
@@ -64,7 +66,7 @@ def aligned(session: Session, relation: duckdb.DuckDBPyRelation) -> Iterator[str
 
 
 def markdown(session: Session, relation: duckdb.DuckDBPyRelation) -> Iterator[str]:
-    batches = row_batches(session, as_text(relation))
+    batches = row_batches(session, relation, text_columns(relation))
     first = next(batches, [])  # so that a query that fails at once prints nothing
     rule = " | ".join("---:" if right else "---" for right in numeric_columns(relation))
     yield f"{_markdown_row(relation.columns)}| {rule} |\n"

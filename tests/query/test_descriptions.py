@@ -31,6 +31,14 @@ def test_status_puts_failures_first(store, add):
     assert source["error"]
 
 
+def test_status_has_the_notes_of_formats(store, add):
+    [log] = (SPARK_CASES / "spark35-none-etl" / "log").iterdir()
+    add({f"{folder}/{log.name}": log.read_bytes() for folder in ("first", "second")})
+    status = store.status()
+    assert [note["path"].split("/")[-2] for note in status["notes"]] == ["second"]
+    assert store.status(limit=0)["num_notes"] == status["num_notes"] == 1
+
+
 def test_an_exported_database_stands_alone_with_its_comments(store, tmp_path):
     store.ingest([min(SPARK_CASES.glob("*/log"))])
     (file := tmp_path / "it's [here].duckdb").write_text("an earlier file")

@@ -103,12 +103,13 @@ def test_a_query_may_scan_lines_twice(store, add):
         lambda store: store.sql("select count(*) from lines").fetchall(),
         lambda store: store.sql("from lines").filter("text <> ''").to_arrow_reader().read_all(),
         lambda store: list(store.cat()),
+        lambda store: list(store.cat(merge=True)),
         lambda store: list(store.grep("absent")),
         lambda store: store.write("from lines", store.path.with_name("out.csv")),
     ],
 )
 def test_a_damaged_block_is_an_error_that_names_its_source(store, add, read):
-    add({"broken.txt": MANY}, format="plain", block_bytes=50_000)
+    add({"broken.txt": MANY.replace("line", "2026-03-04 09:00:00,000 INFO [main] a.B:")}, block_bytes=50_000)
     with Writer(store._layout) as writer:
         [source] = writer.checkpoints()
         commit = writer.begin()

@@ -108,6 +108,11 @@ def test_a_failure_leaves_the_earlier_file_and_nothing_else(small_store, tmp_pat
     assert small_store.sql("select 1").fetchall() == [(1,)]
 
 
+def test_an_error_inside_a_transaction_is_told_as_it_is(small_store):
+    with pytest.raises(logstore.QueryError, match="the cause"):
+        streamed(small_store, "begin; select error('the cause')", "table")
+
+
 def test_a_replaced_file_stays_as_private_as_it_was(small_store, tmp_path):
     (tmp_path / "out.csv").touch(0o600)
     small_store.write("select 1 as a", tmp_path / "out.csv")
