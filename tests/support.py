@@ -2,10 +2,16 @@
 
 import json
 import math
+import os
 import sys
+import time
 from pathlib import Path
 
-DATA = Path(__file__).parent / "data"
+from logstore.store.layout import Layout
+from logstore.store.snapshot import Snapshot
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "tests" / "data"
 SPARK_CASES = DATA / "spark"
 COMMAND = [sys.executable, "-m", "logstore"]
 
@@ -37,3 +43,45 @@ def dump(store, tables):
         kept = [index for index, name in enumerate(relation.columns) if name not in _INCIDENTAL]
         dumped[table] = sorted(repr([row[index] for index in kept]) for row in relation.fetchall())
     return dumped
+
+
+def lines_of(store):
+    """Every line in the store, sorted."""
+    return sorted(text for (text,) in store.sql("select text from lines").fetchall())
+
+
+def states(store):
+    """Each source's file name and state, oldest source first."""
+    return store.sql(
+        "select parse_filename(path, false, 'forward_slash'), state from checkpoints order by source_id"
+    ).fetchall()
+
+
+def log_lines(first, count):
+    """log4j lines that all differ."""
+    return "".join(
+        f"2026-03-04 10:{n // 60 % 60:02}:{n % 60:02},{n % 1000:03} INFO [main] app.Job: step {n} {n * 7919:040x}\n"
+        for n in range(first, first + count)
+    ).encode()
+
+
+def stray_files(store):
+    """What lies in the store's folder although no commit names it."""
+    with Snapshot(Layout(store.path)) as snapshot:
+        live = {segment.name for segment in snapshot.segments()}
+    return sorted({file.name for file in (store.path / "segments").iterdir()} - live) + list(
+        store.path.glob("scratch/*")
+    )
+
+
+def without_privileges(command):
+    """The command, bound by file permissions even if the tests run as root."""
+    return ["setpriv", "--bounding-set=-dac_override,-dac_read_search", *command] if os.geteuid() == 0 else command
+
+
+def wait_until(condition, patience_s=120):
+    deadline = time.monotonic() + patience_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return value

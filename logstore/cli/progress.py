@@ -101,7 +101,7 @@ def _summary_lines(summary: Summary) -> Iterator[str]:
     if summary.num_rejects > 0:
         yield f"Rejected records: {summary.num_rejects:,}. See: logstore query 'from rejects'"
     if summary.num_zoneless:
-        yield f"Files whose times have no zone: {summary.num_zoneless:,}. To read them in another zone, rerun with --tz."
+        yield f"Files whose times have no zone: {summary.num_zoneless:,}. For another zone, rerun with --tz."
     if summary.num_invalid_bytes > 0:
         yield f"Invalid bytes, shown as U+FFFD: {summary.num_invalid_bytes:,}. Rerun with the right --encoding."
     if summary.stopped:

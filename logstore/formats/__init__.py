@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from importlib import import_module
-from importlib.util import find_spec
 from typing import cast
 
 from logstore.errors import StoreError, UsageError
@@ -16,10 +15,7 @@ FAMILY_NAMES = ("xtc2", "spark", "simulator", "text", "plain")
 
 @cache
 def families() -> dict[str, Family]:
-    found = (
-        name for name in FAMILY_NAMES if find_spec(f"{__name__}.{name}") and find_spec(f"{__name__}.{name}.reader")
-    )
-    return {name: import_module(f"{__name__}.{name}").FAMILY for name in found}
+    return {name: import_module(f"{__name__}.{name}").FAMILY for name in FAMILY_NAMES}
 
 
 @cache

@@ -1,5 +1,7 @@
 """Reads the planned files and commits the results."""
 
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 
 from logstore.ingest.dividing import Divider, Estimate, estimate
@@ -32,13 +34,14 @@ class Executor:
         self.was_disturbed = False  # a file changed under its reader in the last round
 
     @property
-    def is_spent(self) -> bool:
-        return self._options.stop.is_set() or (self._limit is not None and self._limit.left == 0)
+    def has_reached_limit(self) -> bool:
+        return self._limit is not None and self._limit.left == 0
 
     def execute(self, jobs: Sequence[Job]) -> None:
         self.was_disturbed = False
         if not jobs:
             return
+        self._summary.behind_since = time.monotonic()
         estimates = []
         for file, source_id in jobs:
             estimates.append(
@@ -49,19 +52,21 @@ class Executor:
         runner = self._runners(weight)
         tasks = Divider(runner, weight, self._options.block_bytes).tasks(self._readings(jobs, estimates))
         self._report()
-        for result in run_tasks(tasks, runner, self._writer.layout.segments, self._options.stop):
+        # Standard input cannot be read again, so what has come of it is stored even after a stop.
+        stop = threading.Event() if all(job.file.spool for job in jobs) else self._options.stop
+        for result in run_tasks(tasks, runner, self._writer.layout.segments, stop):
             if result:
                 self._enter(result)
             self._ledger.commit_if_due()
             self._report()
         self._ledger.commit()
-        self._summary.stopped |= bool(self._active) or (self._limit is not None and self._limit.was_hit)
+        self._summary.stopped |= stop.is_set() or (self._limit is not None and self._limit.was_hit)
         self._summary.read_bytes = self._summary.read_bytes if self._summary.stopped else self._summary.planned_bytes
         self._report()
 
     def _readings(self, jobs: Sequence[Job], estimates: Sequence[Estimate]) -> Iterator[tuple[Reading, int]]:
         for (file, source_id), (offset, weight) in zip(jobs, estimates, strict=True):
-            if self.is_spent:
+            if self.has_reached_limit:
                 self._summary.stopped = True
                 return
             if source_id is None:

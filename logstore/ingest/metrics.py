@@ -32,10 +32,9 @@ class _SummaryCollector(Collector):
         yield GaugeMetricFamily(
             "logstore_lag_bytes", "Bytes found and not yet read.", summary.planned_bytes - summary.read_bytes
         )
-        lag_s = time.monotonic() - summary.caught_up_at
-        yield GaugeMetricFamily(
-            "logstore_lag_seconds", "All that was written before this long ago is in the store.", lag_s
-        )
+        since = summary.behind_since
+        lag_s = 0 if since is None else time.monotonic() - since
+        yield GaugeMetricFamily("logstore_lag_seconds", "How long ago the bytes now being read were found.", lag_s)
 
 
 @contextmanager

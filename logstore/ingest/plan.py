@@ -73,7 +73,7 @@ class Planner:
         was_read = source.settled and (source.file.size, source.file.mtime_ns) == (file.size, file.mtime_ns)
         has_more = verdict.has_more and not (was_read and verdict.in_place)
         # A binary format cannot be picked up in mid-stream once its beginning is gone.
-        comes_back = source.start > 0 and (self._force or (has_more and source.cursor.binary))
+        comes_back = verdict.starts_over or (source.start > 0 and (self._force or (has_more and source.cursor.binary)))
         source.file, source.current, source.copy_size = file, True, verdict.copy_size
         source.signs = signs_of(file, verdict.copy_head if verdict.copy_size else source.cursor.head)
         if not verdict.in_place:

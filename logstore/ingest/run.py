@@ -1,10 +1,13 @@
 """One `ingest`: rounds of survey, plan and execute, until the input is read or the run is stopped."""
 
+import itertools
+import math
+import os
 import shutil
 import sys
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 from logstore.errors import UsageError
 from logstore.ingest.dividing import estimate
@@ -15,6 +18,7 @@ from logstore.ingest.plan import Planner, left_out
 from logstore.ingest.runners import Runners
 from logstore.ingest.summary import Summary
 from logstore.ingest.survey import Survey, Surveyor
+from logstore.ingest.watching import ROUND_S, Watcher
 from logstore.ingest.writing import open_writer
 from logstore.model import File
 from logstore.sources.identity import Continues, Copy, Verdict, identify
@@ -26,7 +30,6 @@ from logstore.store.writer import Writer
 
 _MERGE_AT, _MERGE_AT_WHILE_FOLLOWING = 48, 12
 _MAX_ROUNDS = 3  # a file that is rotated under its reader is looked for again
-_ROUND_S = 0.5
 _RETRY_S = 30  # while following, for a file that has failed or is a copy, and has not changed
 
 
@@ -82,34 +85,39 @@ class _Run:
         if self._options.on_progress:
             self._options.on_progress(self._summary)
         if self._spool:
-            self._spool.ended.wait(_ROUND_S)
-        for number in range(1, sys.maxsize):
-            started = time.monotonic()
-            stdin_is_open = self._spool is not None and not self._spool.ended.is_set()
-            survey = self._surveyor.survey(self._writer)
-            survey_s = time.monotonic() - started
-            num_unchanged = self._round(survey, stdin_is_open)
-            self._summary.unchanged += num_unchanged if number == 1 else 0
-            self._summary.caught_up_at = started
-            if self._executor.is_spent:
-                break
-            if self._options.follow and self._surveyor.paths:
-                self._options.stop.wait(max(_ROUND_S, 20 * survey_s))
-            elif self._spool and stdin_is_open:
-                self._spool.ended.wait(_ROUND_S)
-            elif not self._executor.was_disturbed or number >= _MAX_ROUNDS:
-                break
+            self._spool.ended.wait(ROUND_S)
+        only: set[str] | None = None
+        with closing(Watcher(self._surveyor.paths, self._options.stop)) as watcher:
+            follows = self._options.follow and self._surveyor.paths
+            for number in itertools.count(1):
+                started, is_last = time.monotonic(), self._options.stop.is_set()
+                stdin_is_open = self._spool is not None and not self._spool.ended.is_set()
+                survey = Survey() if is_last else self._surveyor.survey(self._writer, only)
+                if follows and only is None:
+                    watcher.walked(time.monotonic() - started)
+                num_unchanged = self._round(survey, stdin_is_open)
+                self._summary.unchanged += num_unchanged if number == 1 else 0
+                self._summary.behind_since = None
+                if is_last or self._executor.has_reached_limit:
+                    return
+                if follows:
+                    only = watcher.wait()
+                    only = only and only | {os.path.realpath(file.path) for file in self._tried}
+                elif self._spool and stdin_is_open:
+                    self._spool.ended.wait(ROUND_S)
+                elif not self._executor.was_disturbed or number >= _MAX_ROUNDS:
+                    return
 
     def _round(self, survey: Survey, stdin_is_open: bool) -> int:
         """Gives the number of files in which there was nothing new."""
-        files = survey.changed
+        files = list(survey.changed)
         if self._spool:
             with writing(self._writer.layout.root):
                 file = self._spool.file()
             if (file.size or not stdin_is_open) and not self._writer.look_up(file)[1]:
                 files.append(file)
         files, verdicts = self._identify(files, stdin_is_open)
-        planner = Planner(self._ledger, self._overrides, self._options.force and not self._tried, self._summary)
+        planner = Planner(self._ledger, self._overrides, self._options.force, self._summary)
         planner.plan(files, verdicts, survey.problems)
         if planner.to_reindex:
             from logstore.ingest.reindex import reindex
@@ -118,7 +126,9 @@ class _Run:
             block_bytes = self._options.block_bytes
             self._summary.reindexed += reindex(self._writer, sources, self._overrides, self._runners, block_bytes)
         self._executor.execute(planner.jobs)
-        self._tried = set(survey.changed) if self._options.follow and not self._executor.was_disturbed else set()
+        self._tried = set(survey.changed) if self._options.follow else set()
+        if self._executor.was_disturbed:
+            self._retried_at = -math.inf
         return survey.num_unchanged + planner.num_unchanged
 
     def _identify(self, files: list[File], stdin_is_open: bool) -> tuple[list[File], dict[str, Verdict]]:

@@ -1,6 +1,5 @@
 """What an ingest did."""
 
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -33,7 +32,7 @@ class Summary:
     read_bytes: int = 0  # of `planned_bytes`
     free_bytes: int | None = None  # on the store's disk, in a dry run
     stopped: bool = False  # by `max_events` or `stop`, with more to read
-    caught_up_at: float = field(default_factory=time.monotonic)  # all that was written before is in the store
+    behind_since: float | None = None  # on the monotonic clock, while bytes that were found are not yet committed
     seconds: float = 0.0
 
     def note(self, path: str, state: State, reason: str | None) -> None:

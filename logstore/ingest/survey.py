@@ -1,7 +1,7 @@
 """Finds the files that may hold something new, without opening any."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,12 +36,13 @@ class Surveyor:
             problems.append(found)
         return problems
 
-    def survey(self, contents: Contents | None) -> Survey:
+    def survey(self, contents: Contents | None, only: Set[str] | None = None) -> Survey:
+        """`only` narrows it to these paths, and leaves problems to the next full survey."""
         survey = Survey()
         looks_closer = self._overrides or self._options.force
-        for found in self._in_period(self._find()):
+        for found in self._in_period(self._find(only)):
             if isinstance(found, Problem):
-                survey.problems.append(found)
+                survey.problems += [found] * (only is None)
                 continue
             source_id, settled = contents.look_up(found) if contents else (None, False)
             if settled and looks_closer and contents and source_id is not None:
@@ -55,9 +56,9 @@ class Surveyor:
                 survey.changed.append(found)
         return survey
 
-    def _find(self) -> Iterator[File | Problem]:
+    def _find(self, only: Set[str] | None = None) -> Iterator[File | Problem]:
         include, exclude = ([v] if isinstance(v, str) else v for v in (self._options.include, self._options.exclude))
-        return find(self.paths, store=self._store, include=include, exclude=exclude)
+        return find(self.paths, store=self._store, include=include, exclude=exclude, only=only)
 
     def _in_period(self, everything: Iterable[File | Problem]) -> Iterator[File | Problem]:
         if self._since is None and self._until is None:

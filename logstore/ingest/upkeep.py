@@ -12,6 +12,14 @@ from logstore.store.writer import Writer
 
 def remove(writer: Writer, source_ids: Sequence[int]) -> None:
     """Drops these sources' bytes and rows in one commit. Their checkpoints stay, and the digests of their blocks."""
+    writer.past_damage(lambda: _remove(writer, source_ids))
+
+
+def compact(writer: Writer) -> None:
+    writer.past_damage(lambda: _compact(writer))
+
+
+def _remove(writer: Writer, source_ids: Sequence[int]) -> None:
     commit = writer.begin()
     for source_id in source_ids:
         source = writer.checkpoint(source_id)
@@ -28,8 +36,7 @@ def remove(writer: Writer, source_ids: Sequence[int]) -> None:
     writer.reclaim(commit.checkpoints.values())
 
 
-def compact(writer: Writer) -> None:
+def _compact(writer: Writer) -> None:
     merge_all_segments(writer)
-    writer.database.flush()
     for family in FAMILIES:
         writer.database.compact(family)

@@ -1,4 +1,4 @@
-"""A process of the local pool: `python -m logstore.ingest.worker`. Tasks come in on stdin and results leave on stdout."""
+"""A process of the local pool: tasks come in on stdin, and results leave on stdout."""
 
 import os
 import pickle

@@ -1,6 +1,7 @@
 """Whether a file holds the bytes that are stored for a source."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import Enum, auto
 from itertools import islice
 from typing import Protocol
@@ -8,7 +9,10 @@ from typing import Protocol
 from logstore.errors import CutShortError, InputError
 from logstore.model import BlockInfo, Checkpoint, File, digest
 from logstore.sources.cutting import HEAD_BYTES
+from logstore.sources.files import open_file
 from logstore.sources.reading import Bytes, read_from
+
+_LONGEST_MAGIC = 10
 
 
 class Stored(Protocol):
@@ -69,6 +73,15 @@ def has_first_and_last_block(file: File, source: Checkpoint, stored: Stored) -> 
         == info.digest
         for info in {info.pos: info for info in ends}.values()
     )
+
+
+def was_start_of_magic(file: File, source: Checkpoint, stored: Stored) -> bool:
+    """Whether the few stored bytes passed for text only because the rest of a codec's magic was still to come."""
+    if source.start or source.cursor.size >= _LONGEST_MAGIC or file.inode != source.file.inode:
+        return False
+    with suppress(InputError, FileNotFoundError), open_file(file) as raw:
+        return raw.read(source.cursor.size) == stored.read(source, 0, source.cursor.size)
+    return False
 
 
 def is_prefix(copy: File, original: File) -> bool:

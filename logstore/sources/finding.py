@@ -5,7 +5,7 @@ import heapq
 import itertools
 import os
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from operator import attrgetter
 from pathlib import Path
 
@@ -20,14 +20,22 @@ __all__ = ["Problem", "find", "selects"]
 
 
 def find(
-    paths: Sequence[str], *, store: Path, include: Sequence[str] = (), exclude: Sequence[str] = ()
+    paths: Sequence[str],
+    *,
+    store: Path,
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    only: Set[str] | None = None,
 ) -> Iterator[File | Problem]:
-    """Each file once: the named ones, those in folders, those that only a symbolic link leads to, the remote ones."""
+    """Each file once: the named ones, those in folders, those that only a symbolic link leads to, the remote ones.
+
+    With `only`, just the local files that are, or lie under, one of these real paths; problems may then be false.
+    """
     sieve = Sieve(include, exclude)
     if "" in paths:
         yield Problem("", "the path is empty")
     local = dict.fromkeys(normalize(path) for path in paths if path and not is_remote(path))
-    yield from _DiskSearch(store, sieve).run([_split(path) for path in local])
+    yield from _DiskSearch(store, sieve, only).run([_split(path) for path in local])
     for url in dict.fromkeys(filter(is_remote, paths)):
         yield from listing.search(url, sieve)
 
@@ -42,6 +50,14 @@ def selects(pattern: str) -> Callable[[str], bool]:
     return lambda stored: bool(pattern) and (stored == path or stored.startswith(folder))
 
 
+def base_folder(path: str) -> str:
+    """The existing folder under which all that a local `path` can match lies."""
+    folder = normalize(path)
+    while not os.path.isdir(folder):
+        folder = os.path.dirname(folder)
+    return os.path.realpath(folder)
+
+
 def _split(path: str) -> Argument:
     """As much of the path as exists is taken literally."""
     base = path
@@ -51,7 +67,9 @@ def _split(path: str) -> Argument:
 
 
 class _DiskSearch:
-    def __init__(self, store: Path, sieve: Sieve) -> None:
+    def __init__(self, store: Path, sieve: Sieve, only: Set[str] | None) -> None:
+        self._only = only
+        self._on_the_way = {str(folder) for path in only or () for folder in (path, *Path(path).parents)}
         self._store = os.path.realpath(store) + "/"
         self._sieve = sieve
         self._folders: set[tuple[str, Glob | None, Progress, bool]] = set()
@@ -72,11 +90,17 @@ class _DiskSearch:
                 reason = "nothing matches this pattern" if has_wildcards(argument.path) else "no such file or folder"
                 yield Problem(argument.path, reason)
 
+    def _is_whole(self, real: str) -> bool:
+        """Whether all at and under this path is asked for."""
+        return self._only is None or any(str(path) in self._only for path in (real, *Path(real).parents))
+
     def _defer(self, place: Place) -> None:
         heapq.heappush(self._links, (place.path, next(self._tie_breaker), place))
 
     def _visit(self, place: Place) -> Iterator[File | Problem]:
         """An argument's base, or a symbolic link."""
+        if not (place.real in self._on_the_way or self._is_whole(place.real)):
+            return
         argument = place.argument
         is_base = place.path == argument.base
         try:
@@ -120,7 +144,7 @@ class _DiskSearch:
         self._folders.add(visit)
         try:
             with os.scandir(folder.path) as unsorted:
-                entries = sorted(unsorted, key=attrgetter("name"))
+                entries = sorted(self._asked_for(unsorted, folder.real), key=attrgetter("name"))
         except (FileNotFoundError, NotADirectoryError):
             return
         except OSError as error:
@@ -129,6 +153,12 @@ class _DiskSearch:
             return
         if not any(entry.name == STORE_MARKER and entry.is_file() for entry in entries):
             yield from self._sift(folder, real_prefix, entries)
+
+    def _asked_for(self, entries: Iterator[os.DirEntry[str]], real: str) -> Iterator[os.DirEntry[str]]:
+        if self._is_whole(real):
+            return entries
+        names = {STORE_MARKER, *(os.path.basename(p) for p in self._on_the_way if os.path.dirname(p) == real)}
+        return (entry for entry in entries if entry.name in names or entry.is_symlink())
 
     def _sift(
         self, folder: Place, real_prefix: str, entries: list[os.DirEntry[str]]

@@ -13,7 +13,15 @@ from typing import NamedTuple, Protocol
 from logstore.errors import InputError
 from logstore.model import Checkpoint, File
 from logstore.sources import signs
-from logstore.sources.comparing import Match, Stored, compare, has_first_and_last_block, is_prefix, read_head
+from logstore.sources.comparing import (
+    Match,
+    Stored,
+    compare,
+    has_first_and_last_block,
+    is_prefix,
+    read_head,
+    was_start_of_magic,
+)
 from logstore.sources.cutting import HEAD_BYTES, fingerprint
 from logstore.sources.files import is_remote, stat_file
 
@@ -32,6 +40,7 @@ class Continues(NamedTuple):
     source_id: int
     has_more: bool
     in_place: bool = False  # the very file that was read before, so that the cursor's frame still holds
+    starts_over: bool = False
     copy_size: int = 0  # see `Checkpoint.copy_size`
     copy_head: tuple[int, int] = (0, 0)
 
@@ -155,6 +164,8 @@ class _Matcher:
             return Wait()
         if match in (Match.SAME, Match.LONGER):
             return Continues(source.source_id, has_more=match is Match.LONGER)
+        if at_home and was_start_of_magic(file, source, self._known):
+            return Continues(source.source_id, has_more=True, starts_over=True)
         if match is Match.SHORTER and 0 < source.copy_size == taker.num_taken:
             return _short_copy(file, source, taker.num_taken)
         if match is Match.UNREADABLE and taker.error and (at_home or taker.num_taken):

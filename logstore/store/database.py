@@ -21,6 +21,10 @@ _MAX_SMALL_TABLE_FILES = 128
 _OPEN_PATIENCE_S = 60
 
 
+class DatabaseDamagedError(StoreDamagedError):
+    pass
+
+
 class Batch:
     """Changes that `Database.write` applies all at once."""
 
@@ -114,8 +118,8 @@ class Database:
     def flush(self) -> None:
         """Moves the write-ahead log into table files, which readers open faster."""
         try:
-            for family in self._families.values():
-                family.flush()
+            for family in FAMILIES:  # a handle in a local would outlive `close` in a traceback
+                self._families[family].flush()
         except Exception as error:
             raise self._explain(error) from error
 
@@ -123,7 +127,9 @@ class Database:
         """Rewrites the table files that hold these keys, which gives back the space of deleted ones."""
         options = rocksdict.CompactOptions()
         options.set_bottommost_level_compaction(rocksdict.BottommostLevelCompaction.force_optimized())
+        self.flush()
         self._families[family].compact_range(first, last, options)
+        self.flush()  # a compaction's error shows only in the next write
 
     def merge_small_files(self) -> None:
         """Blocks arrive in key order, so RocksDB would only ever move their files and never merge them."""
@@ -147,7 +153,9 @@ class Database:
         if isinstance(error, KeyError):
             return StoreError(f"The store at {store} was closed while it was being read.")
         if "Corruption" in text or "No such file" in text or "Invalid argument" in text:
-            return StoreDamagedError(f"The store at {store} is damaged ({text}). Restore it from a backup.")
+            return DatabaseDamagedError(
+                f"The store at {store} is damaged ({text}).\nRun `logstore verify`, or restore a backup."
+            )
         if any(cause in text for cause in ("No space", "quota", "too large", "Read-only")):
             return write_error(store, text.rpartition(": ")[2])
         return StoreError(f"Cannot use the store at {store}: {text}.")

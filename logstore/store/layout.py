@@ -56,7 +56,7 @@ class Layout:
         return os.path.isfile(self.marker)
 
     def check_vacant(self) -> None:
-        """Raises unless a store may be made here: there is nothing, an empty folder, or one whose making was cut off."""
+        """Raises unless a store may be made here: the folder is absent, empty, or a half-made store."""
         if self.root.is_file():
             raise StoreError(f"{self.root} is a file, not a store. Name a folder with --store.")
         if self.root.is_dir() and any(self.root.iterdir()) and not self.lock.exists():

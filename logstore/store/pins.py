@@ -40,7 +40,7 @@ def retire(layout: Layout, names: Iterable[str]) -> None:
 
 
 def sweep(layout: Layout) -> None:
-    """Deletes the retired segments that no reader holds. Anyone may call it; without write permission it does nothing."""
+    """Deletes the retired segments that no reader holds. Without write permission it does nothing."""
     with suppress(OSError):
         for pin in _pins(layout)[:-1]:
             with pin.open("rb") as file:

@@ -52,6 +52,6 @@ def _check_blocks(contents: Contents, source: Checkpoint) -> int:
         pos, num_blocks = pos + len(block.data), num_blocks + 1
     if pos != source.cursor.size:
         raise StoreDamagedError(
-            f"The stored bytes of {display_path(source.path)} have a gap at byte {pos:,}. Restore the store from a backup."
+            f"The stored bytes of {display_path(source.path)} have a gap at byte {pos:,}. Restore a backup."
         )
     return num_blocks

@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -17,9 +17,10 @@ from logstore.errors import StoreBusyError, StoreError
 from logstore.model import BlockInfo, Checkpoint, Segment
 from logstore.store import keys, pins
 from logstore.store.contents import MIRROR, Contents, encode_checkpoint
-from logstore.store.database import FAMILIES, Batch, Database
+from logstore.store.database import FAMILIES, Batch, Database, DatabaseDamagedError
 from logstore.store.layout import FORMAT_VERSION, Layout, sync, writing
 from logstore.store.migrate import migrate
+from logstore.store.salvage import finish_salvage, salvage
 
 
 @dataclass
@@ -63,11 +64,12 @@ class Writer(Contents):
             shutil.rmtree(layout.scratch, ignore_errors=True)
             for folder in (layout.segments, layout.pins, layout.scratch):
                 folder.mkdir(exist_ok=True)
-            database = Database.for_writing(layout.database, self.created)
-            opened.callback(database.close)
+            finish_salvage(layout)
+            self.database = Database.for_writing(layout.database, self.created)
+            opened.callback(lambda: self.database.close())
             if not self.created:
-                migrate(layout, database)
-            super().__init__(layout, database)
+                migrate(layout, self.database)
+            super().__init__(layout, self.database)
             self._discard_uncommitted()
             if self.created:
                 layout.root.chmod(0o700)
@@ -124,11 +126,21 @@ class Writer(Contents):
                 merged.add(rows)
         return list(filter(None, [merged.close()]))
 
+    def past_damage(self, work: Callable[[], None]) -> None:
+        """Does `work`, which must bear repeating, even if a damaged block has stopped RocksDB."""
+        try:
+            work()
+        except DatabaseDamagedError:
+            self.database.close()
+            with writing(self.layout.root):
+                salvage(self.layout)
+            super().__init__(self.layout, Database.for_writing(self.layout.database, create=False))
+            work()
+
     def reclaim(self, sources: Iterable[Checkpoint]) -> None:
         """Gives back the disk space of these sources' deleted blocks."""
         prefixes = sorted(map(keys.blocks, sources))
         if prefixes:
-            self.database.flush()
             self.database.compact("blocks", prefixes[0], prefixes[-1] + b"\xff")
 
     def _drop_rows(self, commit: Commit) -> None:
