@@ -74,7 +74,7 @@ class TaskTables:
         }
         amounts = {"task_time_ms": columns["duration_ms"], **{name: columns[name] for name in SUMMED_METRICS}}
         addends = np.stack([*counts.values(), *amounts.values()])
-        addends[len(counts) :, repeated] = 0
+        addends[len(counts) :, repeated | (outcome == RUNNING)] = 0  # a start that was logged late has a finish time
         order, firsts = _groups(self._stretch, columns["stage_id"], columns["stage_attempt"])
         sums = np.add.reduceat(addends.take(order, axis=1), firsts, axis=1)
         keys = {name: columns[name][order[firsts]] for name in ("source_id", "pos", "stage_id", "stage_attempt")}
