@@ -60,7 +60,7 @@ def _start(master: str) -> Any:
             conf.setAppName("logstore ingest")
         if master != SUBMITTED:
             conf.setMaster(master)
-        if is_local(conf.get("spark.master", "")):
+        if is_local(str(conf.get("spark.master"))):
             conf.setIfMissing("spark.driver.host", "127.0.0.1").setIfMissing("spark.ui.enabled", "false")
         context = SparkContext(conf=conf)
     except Exception as error:

@@ -69,10 +69,10 @@ def read_lzf(raw: BinaryIO, offset: int) -> Iterator[Piece]:
         if compressed:
             size = int.from_bytes(lengths[2:])
             try:
-                data = decompress(data, size) if data and size else None
+                data = decompress(data, size) if data and size else b""
             except ValueError:
-                data = None
-            if data is None or len(data) != size:
+                data = b""
+            if not data or len(data) != size:
                 raise corrupt("lzf", offset, "a chunk does not decompress")
         yield data, offset
         offset += 3 + wanted + stored_size

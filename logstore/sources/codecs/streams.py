@@ -1,7 +1,7 @@
 """gzip, bzip2, xz and standard lz4: one or more members, each of which decodes only from its own start."""
 
 from collections.abc import Callable, Generator, Iterator
-from typing import BinaryIO, NamedTuple, Protocol
+from typing import BinaryIO, NamedTuple, Protocol, cast
 
 from logstore.sources.codecs import skippable
 from logstore.sources.codecs.pieces import Piece, Window, corrupt, cut_short
@@ -52,7 +52,7 @@ class _GzipDecompressor:
 def read_gzip(raw: BinaryIO, offset: int) -> Iterator[Piece]:
     from zlib_ng.zlib_ng import error
 
-    return _read(_Kind("gzip", GZIP_MAGIC, _GzipDecompressor, error), raw, offset)
+    return _read(_Kind("gzip", GZIP_MAGIC, _GzipDecompressor, cast(type[Exception], error)), raw, offset)
 
 
 def read_bzip2(raw: BinaryIO, offset: int) -> Iterator[Piece]:

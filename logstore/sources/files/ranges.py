@@ -5,14 +5,13 @@ import threading
 import time
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, cast
 
 from logstore.model import File
 from logstore.sources.files import remote
 from logstore.sources.files.disk import gone
 
 if TYPE_CHECKING:
-    from pyarrow import NativeFile
     from pyarrow.fs import FileSystem
 
 _MIN_RANGE_BYTES, _MAX_RANGE_BYTES = 256 << 10, 4 << 20
@@ -50,7 +49,7 @@ class _Reader(io.RawIOBase):
         self._ranges: deque[_Range] = deque()  # consecutive
         self._threads = ThreadPoolExecutor(_RANGES_AT_ONCE)
         self._lock = threading.Lock()
-        self._handle: NativeFile | None = None
+        self._handle: Any = None  # opened by the first range
 
     def readable(self) -> bool:
         return True
@@ -100,9 +99,9 @@ class _Reader(io.RawIOBase):
     def _fetch(self, start: int, end: int) -> bytes:
         def send(fs: "FileSystem", path: str) -> bytes:
             with self._lock:
-                handle = self._handle = self._handle or fs.open_input_file(path)
+                self._handle = self._handle or fs.open_input_file(path)
             try:
-                data = handle.read_at(end - start, start)
+                data: bytes = self._handle.read_at(end - start, start)
                 if len(data) < end - start:
                     raise OSError("the answer ended early")
             except OSError:

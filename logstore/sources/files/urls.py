@@ -4,7 +4,7 @@ import functools
 import os
 import re
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from logstore.errors import InputError
 
@@ -66,7 +66,6 @@ def _connect(scheme: str, authority: str, environment: tuple[tuple[str, str], ..
 
     fs: Any = pyarrow.fs  # the stubs lag behind the options
     settings = {name: value for name, value in environment if value}
-    connection: FileSystem
     if scheme == "s3":
         connection = fs.S3FileSystem(**_s3_options(authority, settings))
     elif scheme == "abfs":
@@ -78,7 +77,7 @@ def _connect(scheme: str, authority: str, environment: tuple[tuple[str, str], ..
     else:
         host, _, port = authority.partition(":")
         connection = fs.HadoopFileSystem(f"hdfs://{host}" if host else "default", int(port or 0))
-    return connection
+    return cast("FileSystem", connection)
 
 
 def _s3_options(bucket: str, settings: dict[str, str]) -> dict[str, Any]:
