@@ -10,7 +10,7 @@ from logstore.ingest.options import Options, Overrides
 from logstore.ingest.plan import Job
 from logstore.ingest.schedule import run_tasks
 from logstore.ingest.summary import Summary
-from logstore.ingest.task import Portion, Reading, Result, Runner
+from logstore.ingest.task import DONE, UNFINISHED, Portion, Reading, Result, Runner
 from logstore.model import BlockStats, Checkpoint, Cursor
 
 
@@ -37,7 +37,7 @@ class Executor:
     def has_reached_limit(self) -> bool:
         return self._limit is not None and self._limit.left == 0
 
-    def execute(self, jobs: Sequence[Job]) -> None:
+    def execute(self, jobs: Sequence[Job], stdin_is_open: bool) -> None:
         self.was_disturbed = False
         if not jobs:
             return
@@ -50,7 +50,7 @@ class Executor:
             self._summary.planned_bytes += file.size - estimates[-1].offset
         weight = sum(weight for _, weight in estimates)
         runner = self._runners(weight)
-        tasks = Divider(runner, weight, self._options.block_bytes).tasks(self._readings(jobs, estimates))
+        tasks = Divider(runner, weight, self._options.block_bytes).tasks(self._readings(jobs, estimates, stdin_is_open))
         self._report()
         # Standard input cannot be read again, so what has come of it is stored even after a stop.
         stop = threading.Event() if all(job.file.spool for job in jobs) else self._options.stop
@@ -64,7 +64,9 @@ class Executor:
         self._summary.read_bytes = self._summary.read_bytes if self._summary.stopped else self._summary.planned_bytes
         self._report()
 
-    def _readings(self, jobs: Sequence[Job], estimates: Sequence[Estimate]) -> Iterator[tuple[Reading, int]]:
+    def _readings(
+        self, jobs: Sequence[Job], estimates: Sequence[Estimate], stdin_is_open: bool
+    ) -> Iterator[tuple[Reading, int]]:
         for (file, source_id), (offset, weight) in zip(jobs, estimates, strict=True):
             if self.has_reached_limit:
                 self._summary.stopped = True
@@ -77,7 +79,8 @@ class Executor:
             cursor = source.cursor
             self._active[source.source_id], self._offsets[source.source_id] = source, offset
             tail = self._writer.packed_block(source, cursor.sealed) if cursor.sealed < cursor.size else b""
-            reading = Reading(source.source_id, source.settings, cursor, file, tail)
+            ending = UNFINISHED if file.spool and stdin_is_open else DONE
+            reading = Reading(source.source_id, source.settings, cursor, file, tail, ending=ending)
             yield self._limit.apply(reading, source.provisional_stats.num_records) if self._limit else reading, weight
 
     def _enter(self, result: Result) -> None:

@@ -2,7 +2,7 @@
 
 import time
 
-from logstore.ingest.task import Ending, Portion, Result
+from logstore.ingest.task import UNFINISHED, Ending, Portion, Result
 from logstore.model import BlockStats, Checkpoint, Cursor, add_stats
 from logstore.sources.signs import signs_of
 from logstore.store.merging import merge_small_segments
@@ -40,7 +40,7 @@ class Ledger:
                 self.open.delete_block(source, source.cursor.sealed)
                 self.open.outgrown.add(source.source_id)
             self._num_bytes += append_blocks(self.open, source, portion)
-            self.end(source, portion.ending or Ending("partial", settled=False))
+            self.end(source, portion.ending or UNFINISHED)
         self.open.added += result.segments
         return True
 

@@ -9,10 +9,8 @@ from logstore import formats
 from logstore.errors import InputError
 from logstore.formats.contract import Format
 from logstore.ingest.cuts import cut_reading
-from logstore.ingest.task import Ending, Reading
+from logstore.ingest.task import UNFINISHED, Reading
 from logstore.model import Block
-
-_STOPPED = Ending("partial", settled=False)
 
 
 class Limit:
@@ -45,7 +43,7 @@ class Limit:
 
     def _stop(self, reading: Reading, end: int) -> Reading:
         self.left, self.was_hit = 0, True
-        return reading._replace(end=max(end, reading.cursor.size), ending=_STOPPED)
+        return reading._replace(end=max(end, reading.cursor.size), ending=UNFINISHED)
 
 
 def _count(reader: Format, block: Block, size: int) -> int:

@@ -80,6 +80,7 @@ class _Run:
         self._executor = Executor(self._ledger, options, overrides, runners.for_files, summary)
         self._tried: set[File] = set()  # in the last round, which may have left them unsettled
         self._retried_at = time.monotonic()
+        self._stdin_seen = (0, True)  # its size, and whether it was open
 
     def run(self) -> None:
         if self._options.on_progress:
@@ -114,8 +115,9 @@ class _Run:
         if self._spool:
             with writing(self._writer.layout.root):
                 file = self._spool.file()
-            if (file.size or not stdin_is_open) and not self._writer.look_up(file)[1]:
+            if (file.size, stdin_is_open) != self._stdin_seen:
                 files.append(file)
+            self._stdin_seen = (file.size, stdin_is_open)
         files, verdicts = self._identify(files, stdin_is_open)
         planner = Planner(self._ledger, self._overrides, self._options.force, self._summary)
         planner.plan(files, verdicts, survey.problems)
@@ -125,7 +127,7 @@ class _Run:
             sources = [self._writer.checkpoint(source_id) for source_id in planner.to_reindex]
             block_bytes = self._options.block_bytes
             self._summary.reindexed += reindex(self._writer, sources, self._overrides, self._runners, block_bytes)
-        self._executor.execute(planner.jobs)
+        self._executor.execute(planner.jobs, stdin_is_open)
         self._tried = set(survey.changed) if self._options.follow else set()
         if self._executor.was_disturbed:
             self._retried_at = -math.inf

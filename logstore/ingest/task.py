@@ -28,6 +28,7 @@ class Ending(NamedTuple):
 
 
 DONE = Ending("done")
+UNFINISHED = Ending("partial", settled=False)
 
 
 class StoredBlock(NamedTuple):

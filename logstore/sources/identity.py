@@ -144,7 +144,7 @@ class _Matcher:
         file = self._files.get(source.path)
         if file and not isinstance(self.verdicts.get(file.path), Continues):
             verdict = self._judge(file, source, at_home=True)
-            if isinstance(verdict, Continues) and verdict.has_more and source.settled and not verdict.in_place:
+            if isinstance(verdict, Continues) and verdict.has_more and source.state == "done":
                 return
             if verdict:
                 self.verdicts[file.path] = verdict

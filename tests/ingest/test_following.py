@@ -102,5 +102,6 @@ def test_stdin_is_queryable_while_it_is_open_and_a_killed_run_resumes(cli, store
             process.stdin.write(log_lines((count - 1) * 1000, 1000))
             process.stdin.flush()
             comes_to_hold(store, log_lines(0, count * 1000))
+    store.close()
     assert cli("ingest", "-", input=log_lines(0, 2500), text=False).returncode == 0
     assert b"".join(store.cat()) == log_lines(0, 2500) and not stray_files(store)
