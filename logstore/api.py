@@ -227,12 +227,14 @@ class Store:
 
     def report(self, path: StrPath, app: str | None = None) -> Path:
         """Writes an HTML page about one Spark application (default: the whole store). Gives the file."""
+        from logstore.formats.spark.report_app import app_page
         from logstore.query.replacing import replacing
         from logstore.query.workbench import workbench
-        from logstore.report import write_report
+        from logstore.report import render
+        from logstore.report.overview import store_page
 
         with workbench(self._new_session()) as tables, replacing(path, self._layout) as draft:
-            write_report(tables, app, draft)
+            draft.write_text(render(store_page(tables) if app is None else app_page(tables, app)), encoding="utf-8")
         return Path(path).expanduser().absolute()
 
     def export_duckdb(self, path: StrPath, tables: str | Iterable[str] = ()) -> dict[str, int]:

@@ -1,18 +1,9 @@
 """The HTML report: one file that runs no script and asks nothing of the network."""
 
-from pathlib import Path
-
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from logstore.formats.answers import Page, Tables, masked
-from logstore.formats.spark import report_app
+from logstore.formats.answers import Page, masked
 from logstore.report import charts, wording
-from logstore.report.overview import store_page
-
-
-def write_report(tables: Tables, app: str | None, file: Path) -> None:
-    page = store_page(tables) if app is None else report_app.page(tables, app)
-    file.write_text(render(page), encoding="utf-8")
 
 
 def render(page: Page) -> str:

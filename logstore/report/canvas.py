@@ -55,6 +55,7 @@ class Canvas:
         svg = ElementTree.fromstring(drawn.getvalue())
         for node in svg.iter():
             node.tag = node.tag.rpartition("}")[2]  # HTML needs no namespaces
+            node.attrib = {name.rpartition("}")[2]: value for name, value in node.attrib.items()}
         for parent in svg.iter():
             parent[:] = [node for node in parent if node.tag not in ("metadata", "style")]
         for group in list(svg.iter("g")):

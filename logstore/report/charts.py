@@ -90,7 +90,7 @@ def _curves(chart: Curves) -> Canvas:
     axes.margins(x=0)
     axes.set_ylim(bottom=0)
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=chart.style != "lines", steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: _brief(value)))
     axes.grid(axis="y")
     _mark(axes.xaxis, chart.x_unit)
@@ -138,7 +138,8 @@ def _timeline(chart: Timeline) -> Canvas:
     num_lanes = sum(len(lanes) + 0.5 for _, lanes in tracks)
     lane_height = min(_ROW, 420 / num_lanes)
     canvas = Canvas(num_lanes * lane_height)
-    axes, end_ms, top = canvas.axes, max(1, chart.end_ms), 0.25
+    axes, top = canvas.axes, 0.25
+    end_ms = max(1, chart.end_ms, *(span.end_ms for _, spans in chart.tracks for span in spans))
     point_ms, titles = end_ms / canvas.plot_width, {}
     for title, lanes in tracks:
         titles[top + 0.5] = title

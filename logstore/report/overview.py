@@ -25,7 +25,8 @@ from logstore.formats.answers import (
 _SHOWN_FINDINGS = 3
 
 _FORMATS = """
-    select coalesce(nullif(format, ''), 'none') as name, count(*) as num_sources, count(*) filter (state = 'failed') as num_failed,
+    select coalesce(nullif(format, ''), 'none') as name, count(*) as num_sources,
+        count(*) filter (state = 'failed') as num_failed,
         sum(ingested_bytes) as size, sum(num_records) as records, sum(num_rejects) as rejected,
         min(min_ts) as first_time, max(max_ts) as last_time
     from checkpoints where state not in ('removed', 'skipped', 'duplicate') group by name order by size desc, name
@@ -34,8 +35,6 @@ _FORMATS = """
 
 def store_page(tables: Tables) -> Page:
     sources, findings = tables.rows(_FORMATS), worst_findings(tables)
-    modules = (f"{formats.__name__}.{family}.report" for family in formats.families())
-    sections = [section for name in modules if find_spec(name) for section in import_module(name).sections(tables)]
     totals = {
         key: sum(row[key] or 0 for row in sources)
         for key in ("num_sources", "num_failed", "size", "records", "rejected")
@@ -54,8 +53,18 @@ def store_page(tables: Tables) -> Page:
         f"Records from {min(times):%Y-%m-%d} to {max(times):%Y-%m-%d}" if times else "",
         *_verdict(findings),
         Facts(facts),
-        [*_findings(findings), *sections, *_sources(sources)],
+        [*_findings(findings), *_of_families(tables, sources), *_sources(sources)],
     )
+
+
+def _of_families(tables: Tables, sources: list[Row]) -> list[Section]:
+    """The family with the most bytes comes first."""
+    sizes = {
+        f"{formats.__name__}.{name}.report": sum(row["size"] for row in sources if row["name"] in family.formats)
+        for name, family in formats.families().items()
+    }
+    modules = sorted(filter(find_spec, sizes), key=lambda module: -sizes[module])
+    return [section for module in modules for section in import_module(module).sections(tables)]
 
 
 def _verdict(findings: list[Row]) -> tuple[str, Tone]:
@@ -75,7 +84,7 @@ def _findings(findings: list[Row]) -> list[Section]:
         for kind, rows in sorted(kinds.items(), key=lambda item: -len(item[1]))
     ]
     worst = [
-        {**row, "subject": ", ".join(filter(None, (row["app_id"], row["subject"])))}
+        {**row, "subject": " in ".join(filter(None, (row["subject"], row["app_id"])))}
         for row in findings[:_SHOWN_FINDINGS]
     ]
     sections = [

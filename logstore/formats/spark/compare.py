@@ -61,8 +61,9 @@ def _previous_good(tables: Tables, runs: Sequence[apps.Run], run: apps.Run) -> a
 
 def _totals(tables: Tables, run: tuple[object, ...]) -> Row:
     return tables.rows(
-        f"""select app_id, app_attempt, name, spark_version, start_time, completed, compacted, elapsed_ms as duration_ms,
-            core_time_ms, num_executors, num_jobs, num_failed_jobs, num_failed_tasks, output_bytes, {_WORK}
+        f"""select app_id, app_attempt, name, spark_version, start_time, completed, compacted,
+            elapsed_ms as duration_ms, core_time_ms, num_executors, num_jobs, num_failed_jobs, num_failed_tasks,
+            output_bytes, {_WORK}
         from _spark_runs {_OF_RUN}""",
         *run,
     )[0]
@@ -71,7 +72,7 @@ def _totals(tables: Tables, run: tuple[object, ...]) -> Row:
 def _settings(tables: Tables, run: tuple[object, ...]) -> dict[str, str]:
     """With what the program set on its session: each value that its queries ran under."""
     rows = tables.rows(
-        f"select key, value from spark_properties {_OF_RUN} and (kind = 'spark' or key in ('Java Version', 'Scala Version'))",
+        f"select key, value from spark_properties {_OF_RUN} and (kind = 'spark' or key = 'Java Version')",
         *run,
     )
     settings = {row["key"]: row["value"] or "" for row in rows}
@@ -109,11 +110,11 @@ def _stages(tables: Tables, run: tuple[object, ...]) -> list[Row]:
     return tables.rows(
         f"""with nodes as (
             select stage_id, list([name, description] order by node_id) as nodes
-            from spark_sql_node_stages join (select * exclude (name) from spark_sql_nodes) using (app_id, app_attempt, sql_id, node_id)
+            from spark_sql_node_stages join spark_sql_nodes using (app_id, app_attempt, sql_id, node_id, name)
             {_OF_RUN} group by all
         )
-        select stage_id as id, min(sql_id) as sql_id, min(name) as name, min(operations) as operations, min(nodes) as nodes,
-            min(coalesce(nullif(description, ''), name)) as description, {{
+        select stage_id as id, min(sql_id) as sql_id, min(name) as name, min(operations) as operations,
+            min(nodes) as nodes, min(coalesce(nullif(description, ''), name)) as description, {{
                 'stage_id': stage_id, 'status': arg_max(status, stage_attempt),
                 'duration_ms': sum({_elapsed("_spark_stage_runs")}), {sums}
             }} as figures

@@ -44,14 +44,14 @@ def match_stages(before: Sequence[Row], after: Sequence[Row], queries: Sequence[
     keys: list[Key] = [
         lambda stage: (work(stage), _plan(stage), stage["name"], stage["description"]),
         lambda stage: (work(stage), _plan(stage), site(stage)),
-        lambda stage: None if stage["query"] is None else (stage["query"], _data(stage)) if _data(stage) else None,
+        lambda stage: (stage["query"], _data(stage)) if _data(stage) else None,
         lambda stage: None if stage["query"] is None or _data(stage) else work(stage),
     ]
     return _match(within_query(before, 0), within_query(after, 1), keys, lambda stage: (site(stage), work(stage)))
 
 
 def _match(before: Sequence[Row], after: Sequence[Row], keys: Sequence[Key], last_resort: Key) -> list[Pair]:
-    """Tries each key on what is left. Rows with one key pair up in order; by `last_resort`, only if one is left of each."""
+    """Tries each key on what is left. Equal rows pair up in order; by `last_resort`, only if each side has one."""
     pairs: list[Pair] = []
     old, new = {row["id"]: row for row in before}, {row["id"]: row for row in after}
     for key in (*keys, last_resort):

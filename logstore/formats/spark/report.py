@@ -32,7 +32,7 @@ def sections(tables: Tables) -> list[Section]:
         rows,
     )
     lead = (
-        f"Core time held, over {count(rows[0]['num_all_runs'], 'run')} of {count(rows[0]['num_pipelines'], 'pipeline')}. "
-        "A run with trouble is unfinished, or has failed or cancelled jobs."
+        f"Core time held, over {count(rows[0]['num_all_runs'], 'run')} of "
+        f"{count(rows[0]['num_pipelines'], 'pipeline')}. Trouble is an unfinished run, or a failed or cancelled job."
     )
     return [Section("Costliest Spark pipelines", lead, [bars, table])]

@@ -1,11 +1,12 @@
 """The report on one run: the verdict, then what it rests on."""
 
-from logstore.display import count, readable_duration
+from logstore.display import count
 from logstore.formats.answers import Fact, Facts, Findings, Page, Row, Section, Table, Tables, Tone, worst_findings
 from logstore.formats.spark import apps, report_time
 
 _ERRORS = """
-    select upper(what[1]) || what[2:] as noun, count(*) as num_failures, min(ts) as first_time, arg_min(cause, id) as example,
+    select upper(what[1]) || what[2:] as noun, count(*) as num_failures, min(ts) as first_time,
+        arg_min(cause, id) as example,
         concat(
             if(what = 'task', 'stage ' || min(stage_id), what || ' ' || min(id)),
             if(count(distinct coalesce(stage_id, id)) > 1, ' and more', '')
@@ -21,7 +22,8 @@ _NODES = """
         where metric_type in ('timing', 'nsTiming') and ms > 0 and name not in ('cumulative time', 'stage duration')
         group by all order by time_ms desc, sql_id, node_id limit 12
     ), fused as (
-        select sql_id, node_id as top, node_id, name, description, true as open from costliest join spark_sql_nodes using (sql_id, node_id)
+        select sql_id, node_id as top, node_id, name, description, true as open
+        from costliest join spark_sql_nodes using (sql_id, node_id)
         where contains(name, 'WholeStageCodegen')
         union all
         select fused.sql_id, top, child.node_id, child.name, child.description, child.name <> 'InputAdapter'
@@ -39,7 +41,7 @@ _SHOWN_FINDINGS = 20
 _SHOWN_SETTINGS = 1000
 
 
-def page(tables: Tables, app: str) -> Page:
+def app_page(tables: Tables, app: str) -> Page:
     chosen = apps.resolve(apps.list_runs(tables), app)[0]
     apps.focus(tables, [chosen.app_id])
     findings = worst_findings(
@@ -83,11 +85,9 @@ def _verdict(run: Row, findings: list[Row]) -> tuple[str, Tone]:
         minor = f", but for {count(len(findings), 'minor finding')}" if findings else ""
         return f"{verdict} Nothing needs fixing{minor}.", "good"
     worst = findings[0]
-    verdict += f" Look first at {worst['subject']}: {worst['kind']}"
-    if worst["cost_ms"] and worst["cost_ms"] < run["elapsed_ms"]:
-        share = worst["cost_ms"] / run["elapsed_ms"]
-        verdict += f" cost about {readable_duration(worst['cost_ms'] / 1000)}, {share:.0%} of the run"
-    return f"{verdict}.", worst["severity"]
+    share = (worst["cost_ms"] or 0) / max(1, run["elapsed_ms"])
+    cost = f", which cost about {share:.0%} of the run" if 0.01 <= share < 1 else ""
+    return f"{verdict} The main finding is {worst['kind']}{cost}: {worst['subject']}.", worst["severity"]
 
 
 def _facts(run: Row, usage: Row) -> Facts:

@@ -38,7 +38,10 @@ _CORES = f"""
         select floor(moment)::bigint as step,
             sum(change) filter (held) as held_change, sum(change * (moment % 1)) filter (held) as held_lag,
             sum(change) filter (not held) as used_change, sum(change * (moment % 1)) filter (not held) as used_lag
-        from (select *, least({_STEPS}, greatest(0, (epoch_ms(ts) - epoch_ms($1::timestamp)) / $2)) as moment from changes)
+        from (
+            select *, least({_STEPS}, greatest(0, (epoch_ms(ts) - epoch_ms($1::timestamp)) / $2)) as moment
+            from changes
+        )
         group by all
     )
     select step * $2 as ms,
@@ -64,12 +67,10 @@ def timeline(tables: Tables, run: Row) -> Section | None:
             tracks.append((title, [_span(row) for row in rows[:_MOST_SPANS]]))
     tones = {span.tone for _, spans in tracks for span in spans}
     legend: list[tuple[str, Tone]] = [("succeeded", "plain"), ("failed", "critical"), ("not ended", "warning")]
-    chart = Timeline(tracks, run["elapsed_ms"], [entry for entry in legend if entry[1] in tones])
-    lead = (
-        f"Only the {_MOST_SPANS} failed or longest of each are drawn."
-        if cut
-        else "Between jobs, only the driver works."
+    chart = Timeline(
+        tracks, run["elapsed_ms"], [] if tones == {"plain"} else [key for key in legend if key[1] in tones]
     )
+    lead = f"Only the {_MOST_SPANS} failed or longest are drawn." if cut else "Between jobs, only the driver works."
     return Section("Timeline", f"{lead} Point at a bar for its figures.", [chart]) if tracks else None
 
 
@@ -77,9 +78,10 @@ def cores(tables: Tables, run: Row, task_cpus: int) -> Section | None:
     if not (run["elapsed_ms"] and run["num_tasks"]):
         return None
     rows = tables.rows(_CORES, run["began"], run["elapsed_ms"] / _STEPS, task_cpus, run["ended"])
+    # The driver launches a task a moment before it books the end of the last, so use can seem to pass the cores held.
     series = [
         Series("held", [(row["ms"], row["held"]) for row in rows], "faint"),
-        Series("running tasks", [(row["ms"], row["used"]) for row in rows], "plain"),
+        Series("running tasks", [(row["ms"], min(row["used"], row["held"] or row["used"])) for row in rows], "plain"),
     ]
     lead = "The grey that shows is capacity that was held and did nothing."
     return Section("Cores in use", lead, [Curves("areas", series, "ms", "cores")])

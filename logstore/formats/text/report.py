@@ -18,8 +18,9 @@ _MOST_STEPS = 150
 _STEPS_S = (1, 5, 15, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, 86_400)
 
 _INTERVALS = """
-    select name, tags, count(*) as num_sources, sum(samples) as num_samples, 1000 * median(median_interval_s) as median_ms,
-        1000 * min(min_interval_s) as min_ms, 1000 * max(max_interval_s) as max_ms, count(*) over () as num_metrics
+    select name, tags, count(*) as num_sources, sum(samples) as num_samples,
+        1000 * median(median_interval_s) as median_ms, 1000 * min(min_interval_s) as min_ms,
+        1000 * max(max_interval_s) as max_ms, count(*) over () as num_metrics
     from metric_intervals group by name, tags order by num_samples desc, name, tags limit 25
 """
 
@@ -45,7 +46,7 @@ def _volume(tables: Tables) -> Section | None:
     least_s = (last_s - first_s) / _MOST_STEPS
     step_s = next((step for step in _STEPS_S if step >= least_s), 86_400 * int(least_s // 86_400 + 1))
     rows = tables.rows(
-        "select coalesce(level, 'no level'), floor(epoch(ts) / ?)::bigint, count(*) from logs where ts is not null group by all",
+        "select coalesce(level, 'no level'), floor(epoch(ts) / ?)::bigint, count(*) from logs group by all",
         step_s,
     )
     counts = {(level, step): number for level, step, number in map(dict.values, rows)}

@@ -9,18 +9,21 @@ _RUNS = f"""
     with events as materialized (
         select experiment, run, folder, epoch_us(ts) as us from xtc_events
     ), runs as (
-        select row_number() over (order by max(us) desc, experiment, run, folder) as number, count(*) over () as num_runs,
-            experiment, run, folder, count(*) as num_events, min(us) as first_us, max(us) - min(us) as span_us,
-            least(100, greatest(1, count(*) // 10)) as num_steps
+        select row_number() over (order by max(us) desc, experiment, run, folder) as number,
+            count(*) over () as num_runs, experiment, run, folder, count(*) as num_events, min(us) as first_us,
+            max(us) - min(us) as span_us, least(100, greatest(1, count(*) // 10)) as num_steps
         from events group by experiment, run, folder qualify number <= {_MOST_RUNS}
     ), steps as (
         select number, least(num_steps - 1, (us - first_us)::hugeint * num_steps // span_us)::bigint as step,
             count(*) filter (us > first_us) as num_in_step
-        from events join runs on (events.experiment, events.run, events.folder) is not distinct from (runs.experiment, runs.run, runs.folder)
+        from events join runs
+            on (events.experiment, events.run, events.folder)
+            is not distinct from (runs.experiment, runs.run, runs.folder)
         where span_us > 0 group by all
     )
-    select concat_ws(' ', experiment, 'run ' || run, if(run is null, folder, null)) as label, num_runs, num_events, num_steps,
-        make_timestamp(first_us) as first_time, span_us / 1000 as span_ms, round((num_events - 1) * 1e6 / nullif(span_us, 0), 1) as rate,
+    select concat_ws(' ', experiment, 'run ' || run, if(run is null, folder, null)) as label,
+        num_runs, num_events, num_steps, make_timestamp(first_us) as first_time, span_us / 1000 as span_ms,
+        round((num_events - 1) * 1e6 / nullif(span_us, 0), 1) as rate,
         (select list([step, num_in_step]) from steps where steps.number = runs.number) as counts
     from runs order by number
 """

@@ -8,11 +8,10 @@ WITH stages AS (
 )
 SELECT app_id, app_attempt, 'skew' AS kind, submission_time AS ts, label AS subject, signature,
     printf(
-        'Skew in %s: the slowest of %,d tasks took {} against a median of {}, and read %s against a median of %s.',
-        if(in_data, 'data', 'time'), num_measured,
-        coalesce(format_bytes(try_cast(slowest_bytes AS BIGINT)), '?'), coalesce(format_bytes(try_cast(median_bytes AS BIGINT)), '?')
+        'Skew in %s: the slowest of %,d tasks took {} against a median of {}, and read {{}} against a median of {{}}.',
+        if(in_data, 'data', 'time'), num_measured
     ) AS evidence,
-    [slowest_ms, median_ms] AS times_ms,
+    [slowest_ms, median_ms] AS times_ms, [slowest_bytes, median_bytes] AS sizes,
     concat('It is task ', slowest_task_id, ' on ' || slowest_host, '.') AS quote,
     CASE
         WHEN NOT in_data THEN 'If the same partition is slow in every run, look for rows that a join or a UDF multiplies. '

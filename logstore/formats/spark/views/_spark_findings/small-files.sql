@@ -8,9 +8,8 @@ WITH accesses AS (
 )
 SELECT app_id, app_attempt, 'small-files' AS kind, submission_time AS ts,
     concat('query ', sql_id, ' (', left(place, 200), ')') AS subject, verb || place AS signature,
-    printf(
-        'It %s %,d files of %s on average, %s in all.', verb, num_files, format_bytes(file_bytes // num_files), format_bytes(file_bytes)
-    ) AS evidence,
+    printf('It %s %,d files of {{}} on average, {{}} in all.', verb, num_files) AS evidence,
+    [file_bytes / num_files, file_bytes] AS sizes,
     printf(
         if(
             verb = 'read',

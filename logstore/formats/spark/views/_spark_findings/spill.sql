@@ -1,10 +1,8 @@
 -- A stage that spilled 32 MiB or more to disk.
 -- Cost: Spark logs no time for it, so writing and reading back count as 50 MB/s a task, up to half the tasks' time.
 SELECT app_id, app_attempt, 'spill' AS kind, submission_time AS ts, label AS subject, signature,
-    printf(
-        'Its %,d tasks read %s and spilled %s to disk (%s in memory).', num_tasks,
-        format_bytes(greatest(input_bytes, shuffle_read_bytes)), format_bytes(disk_spilled_bytes), format_bytes(memory_spilled_bytes)
-    ) AS evidence,
+    printf('Its %,d task(s) read {{}} and spilled {{}} to disk ({{}} in memory).', coalesce(num_tasks, 0)) AS evidence,
+    [input_bytes::DOUBLE + shuffle_read_bytes, disk_spilled_bytes, memory_spilled_bytes] AS sizes,
     concat(
         if(
             shuffle_read_bytes > input_bytes,
