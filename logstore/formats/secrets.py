@@ -11,7 +11,7 @@ MASK = "*********(redacted)"  # as Spark writes it
 _KEY_KINDS = "access|account|api|app|auth|client|encryption|license|master|private|session|shared|signing|ssh|subscription"
 _SECRET_WORD = (
     rf"passw(?:or)?d|passphrase|passcode|pwd|secret|token|credential|authorization|cookie|(?:{_KEY_KINDS})[._-]?key"
-    r"|(?:db|key|store|user)pass"
+    r"|(?:db|key|store|user)pass|auth\.user\.info"
 )
 _LAST_WORD = "pass|pw|sig|signature|sas|auth|creds|jwt"  # these count only as the last word of a name
 
