@@ -8,8 +8,11 @@ from logstore.formats.contract import Extraction, Format
 from logstore.model import Block, Settings
 
 _EVENT = re.compile(rb'"Event"\s*:\s*"(?:SparkListener|DBCEventLogging|org\.apache\.spark\.)')
-# Where keys were sorted, a long first line may not reach its "Event" within the sample.
-_LONG_EVENT = re.compile(rb'\{\s*"(?:Classpath Entries|(?:Hadoop|Spark|System) Properties|sparkPlanInfo)"\s*:\s*\{')
+# Where keys were reordered, a long first line may not reach its "Event" within the sample.
+_LONG_EVENT = re.compile(
+    rb'"(?:Classpath Entries|(?:Hadoop|Spark|System) Properties|Stage Infos?|Task Info|sparkPlanInfo)"\s*:\s*[{[]'
+    rb'|"physicalPlanDescription"\s*:\s*"'
+)
 _ANY_EVENT = re.compile(rb'\{\s*"Event"\s*:\s*"(?:com|org|io)\.[\w.$]*(?:[Ss]park|databricks)')
 _JUDGED_LINES = 20
 
@@ -31,7 +34,7 @@ def detect(sample: bytes, settings: Settings) -> str | None:
         if not line.startswith(b"{"):
             if number:
                 return None
-        elif _EVENT.search(line) or _LONG_EVENT.match(line) or _ANY_EVENT.match(line):
+        elif _EVENT.search(line) or _ANY_EVENT.match(line) or (len(lines) == 1 and _LONG_EVENT.search(line)):
             return "spark"
         elif number and b'"Event"' not in line:
             return None

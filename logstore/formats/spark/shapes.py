@@ -5,7 +5,7 @@ accumulables, from its end.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,12 +14,15 @@ import numpy as np
 from logstore.formats.spark.spans import Flags, Integers, Words
 from logstore.formats.spark.task_events import HEAD_KEYS, MEMORY_KEYS, METRIC_KEYS
 
-LIST_START, LIST_END = b',"Accumulables":[', b']},"Task '
-KEY_BYTES = 16  # checked before each number
+LIST_START, LIST_END = b',"Accumulables":[', b']},"Task'
+KEY_BYTES = 32  # no key is longer
 
 _PLACE = b',"Executor ID":'  # followed by host, locality and speculative, up to "Getting Result Time"
+_NUMBER = re.compile(rb":-?\d+(?=[,}])")
+_SPLIT_NUMBER = re.compile(rb":\}?,(?:\d+[,}]|[,}])|:\}\d")
+_LAST_MEMBERS = {"input_records", "output_records", "shuffle_read_records", "shuffle_write_records"}
 _MAX_BYTES = 8 << 10  # of a line without its accumulables
-_OPTIONAL = {"peak_execution_memory_bytes", *MEMORY_KEYS}
+_ABSENCES = (set(), {*MEMORY_KEYS}, {"peak_execution_memory_bytes", *MEMORY_KEYS})  # these came with Spark 3.0
 
 
 class Shape(NamedTuple):
@@ -47,19 +50,27 @@ def learn(line: bytes, is_end: bool) -> Shape | None:
     list_start, list_end = line.find(LIST_START), line.rfind(LIST_END) + 2 if is_end else len(line)
     if not 0 < list_start < list_end or line.count(b'{"Event"') > 1:
         return None
-    head, tail = (part.translate(None, b"0123456789") for part in (line[: list_start + 1], line[list_end:]))
-    return _shape(head, tail) if len(head) + len(tail) < _MAX_BYTES else None
+    head, tail = line[: list_start + 1], line[list_end:]
+    return _shape(_NUMBER.sub(b":", head), _NUMBER.sub(b":", tail)) if len(head + tail) < _MAX_BYTES else None
 
 
 @lru_cache(maxsize=256)
 def _shape(head: bytes, tail: bytes) -> Shape | None:
+    """`head` and `tail` come without their numbers, so that most lines have the same."""
     list_end = -tail.count(b",")
-    found = [*_find(head, HEAD_KEYS, 0), *_find(tail, MEMORY_KEYS | METRIC_KEYS, list_end)]
-    fields = sorted(filter(None, found), key=lambda field: (field.comma < 0, field.comma))
+    fields = [*_find(head, HEAD_KEYS, 0), *_find(tail, MEMORY_KEYS | METRIC_KEYS, list_end)]
+    fields.sort(key=lambda field: (field.comma < 0, field.comma))
     names = [field.name for field in fields]
-    if None in found or _PLACE not in head or {*HEAD_KEYS, *(METRIC_KEYS if tail else ())} - _OPTIONAL - {*names}:
+    wanted = HEAD_KEYS | (MEMORY_KEYS | METRIC_KEYS if tail else {})
+    absent = {name for name, key in wanted.items() if key not in head + tail}
+    if len(fields) + len(absent) < len(wanted) or absent not in _ABSENCES or _PLACE not in head:
         return None
-    keys = [field.lead[-KEY_BYTES:] for field in fields]
+    if fields[-1].comma == -1 or len({field.comma for field in fields}) < len(fields):
+        return None
+    # A comma or a brace in the place of a digit would pass for the end of a shorter number.
+    if _SPLIT_NUMBER.search(head + tail) or any(field.closes and field.name not in _LAST_MEMBERS for field in fields):
+        return None
+    keys = [wanted[name] for name in names]
     return Shape(
         names,
         commas=np.array([field.comma for field in fields]),
@@ -73,15 +84,10 @@ def _shape(head: bytes, tail: bytes) -> Shape | None:
     )
 
 
-def _find(part: bytes, paths: Mapping[str, Sequence[str]], first_comma: int) -> Iterator[_Field | None]:
-    """The fields that `part` has, and None for a key that stands elsewhere than before its object's inner objects."""
-    for name, (*parents, key) in paths.items():
-        spelled = f'"{key}":'.encode()
-        if spelled not in part:
-            continue
-        opening = re.escape(f'"{parents[-1]}":{{'.encode()) if parents else rb"^\{"
-        if found := re.search(rb"%b[^{}]*?%b(?=-?(\})?,)" % (opening, re.escape(spelled)), part):
-            lead = part[part.rfind(b",", 0, found.end()) : found.end()]
-            yield _Field(first_comma + part.count(b",", 0, found.end()) - 1, name, lead, bool(found[1]))
-        else:
-            yield None
+def _find(part: bytes, keys: Mapping[str, bytes], first_comma: int) -> Iterator[_Field]:
+    """The fields whose key stands just once in `part`."""
+    for name, key in keys.items():
+        before, found, after = part.partition(key)
+        if found and key not in after:
+            lead = before[before.rfind(b",") :] + key
+            yield _Field(first_comma + before.count(b",") - 1, name, lead, after.startswith(b"}"))

@@ -24,7 +24,8 @@ _MAX_SHAPES = 12
 _ID, _UPDATE, _VALUE = b'{"ID":', b',"Update":"', b'","Value'
 _SQL_ENDING, _OTHER_ENDINGS = b'":"sql"}', (b's":true}', b'":false}')
 _COMMAS_AFTER_UPDATE = 5
-_MAX_COMMAS = 11  # a name may hold a few; more are two entries run together
+_MAX_SQL_MEMBERS = 11  # by its commas, of which a name may hold a few; more are two entries run together
+_OTHER_MEMBERS = 6
 
 _NO_PLACE = Place("", "", "", False)
 _decode_place = Decoder(Place).decode
@@ -91,7 +92,7 @@ class _Lines:
         list_start, list_end = first + shape.list_start, past + shape.list_end
         fits &= text.holds(self.commas.take(list_start, mode="clip"), LIST_START)
         if shape.list_end:
-            fits &= (list_start < list_end) & text.holds(self.commas.take(list_end, mode="clip") - 2, LIST_END[:8])
+            fits &= (list_start < list_end) & text.holds(self.commas.take(list_end, mode="clip") - 2, LIST_END)
         else:
             fits &= list_start + 1 == list_end
         return fits, commas, starts
@@ -150,8 +151,9 @@ class _Lines:
         ends[lasts] -= len(b"]}")
         endings = text.words(ends - 8)
         is_sql = endings == word(_SQL_ENDING)
-        known = is_sql | (endings == word(_OTHER_ENDINGS[0])) | (endings == word(_OTHER_ENDINGS[1]))
-        odd = (~known | (after - before > _MAX_COMMAS)).nonzero()[0]
+        is_other = (endings == word(_OTHER_ENDINGS[0])) | (endings == word(_OTHER_ENDINGS[1]))
+        members = after - before
+        odd = (~(is_sql & (members <= _MAX_SQL_MEMBERS) | is_other & (members <= _OTHER_MEMBERS))).nonzero()[0]
 
         sql = is_sql.nonzero()[0]
         before, starts = before.take(sql), starts.take(sql) + 1

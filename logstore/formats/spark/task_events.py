@@ -167,14 +167,14 @@ METRIC_PATHS = {
 }
 
 
-def _json_keys(paths: dict[str, str]) -> dict[str, list[str]]:
+def _json_keys(paths: dict[str, str]) -> dict[str, bytes]:
     structs = (TaskEnd, TaskInfo, TaskMetrics, ShuffleRead, ShuffleWrite, Input, Output, Memory)
     keys = {
         name: key
         for struct in structs
         for name, key in zip(struct.__struct_fields__, struct.__struct_encode_fields__, strict=True)
     }
-    return {column: [keys[name] for name in path.split(".")] for column, path in paths.items()}
+    return {column: b'"%b":' % keys[path.rpartition(".")[2]].encode() for column, path in paths.items()}
 
 
 HEAD_KEYS, MEMORY_KEYS, METRIC_KEYS = map(_json_keys, (HEAD_PATHS, MEMORY_PATHS, METRIC_PATHS))

@@ -27,7 +27,7 @@ SELECT app_id, app_attempt, executor_id,
     epoch_ms(max(time) FILTER (kind = 'removed')) AS remove_time,
     arg_min(reason, time) AS remove_reason,
     max(max_storage_bytes) AS max_storage_bytes,
-    max(COLUMNS('^peak_')),
+    nullif(max(COLUMNS('^peak_')), -1),
     try_cast(coalesce(sum(COLUMNS(lambda c: c SIMILAR TO '.*_(tasks|ms|ns|bytes|records)' AND c NOT SIMILAR TO '(peak|max)_.*')), 0) AS BIGINT)
 FROM _spark_parts JOIN happenings USING (source_id)
 GROUP BY app_id, app_attempt, executor_id

@@ -1,0 +1,102 @@
+"""Logs that are re-saved, damaged or extreme."""
+
+import json
+import random
+from codecs import BOM_UTF8
+
+import pytest
+
+import logstore
+from logstore.formats.spark.extraction import extract
+from logstore.model import Block
+from tests.formats.spark.eventlog import TABLES, app_start, core, node, real, spell, sql_start, task_end, write
+from tests.support import dump
+
+
+def tables_of(folder, data, **options):
+    folder.mkdir()
+    (folder / "log").write_bytes(data)
+    with logstore.open(folder / "store") as store:
+        store.ingest([folder / "log"], **options)
+        assert store.sql("from rejects").fetchall() == []
+        return {
+            table: store.sql(f"select columns(lambda c: c not in ('path', 'pos')) from {table} order by all").fetchall()
+            for table in TABLES
+        }
+
+
+@pytest.mark.parametrize("case", ["spark35-zstd-aqe", "spark35-zstd-executor-loss"])
+def test_spelling_and_block_size_do_not_show(tmp_path, case):
+    events = [json.loads(line, object_pairs_hook=lambda pairs: dict(pairs[::-1])) for line in real(case).splitlines()]
+    resaved = BOM_UTF8 + "\r\n \r\n".join(json.dumps(event, ensure_ascii=False) for event in events).encode()
+    assert tables_of(tmp_path / "resaved", resaved, block_bytes=4096) == tables_of(tmp_path / "clean", real(case))
+
+
+def test_a_half_written_line_is_no_reject_until_another_follows(store, tmp_path):
+    log, whole = tmp_path / "log", spell(app_start(), task_end(0))
+    log.write_bytes(whole[:-9])
+    store.ingest([log])
+    assert dump(store, ["rejects", "spark_tasks"]) == {"rejects": [], "spark_tasks": []}
+    log.write_bytes(whole[:-9] + b"\n" + spell(task_end(1)))
+    store.ingest([log])
+    assert store.sql("select pos, reason[:8] from rejects").fetchall() == [(len(spell(app_start())), "not JSON")]
+    assert store.sql("select task_id from spark_tasks").fetchall() == [(1,)]
+
+
+def test_unknown_events_are_kept_but_are_no_rejects(store, tmp_path):
+    store.ingest([write(tmp_path / "log", app_start(), {"Event": "com.vendor.Thing", "n": 1}, [1], {"n": 2})])
+    assert store.sql("select num_records, num_rejects from checkpoints").fetchall() == [(4, 2)]
+    found = store.sql("select app_id, event, json->>'n' from spark_events order by pos").fetchall()
+    assert found == [("app-1", "SparkListenerApplicationStart", None), ("app-1", "com.vendor.Thing", "1")]
+
+
+def places(value):
+    for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+        yield value, key
+        if isinstance(inner, dict | list):
+            yield from places(inner)
+
+
+def test_a_field_of_another_type_costs_at_most_its_event(store, tmp_path):
+    chance, lines = random.Random(3), real("spark4-zstd-streaming").splitlines()
+    examples = {json.loads(line)["Event"]: line for line in lines if len(line) < 20_000}
+    odd_values = [None, True, "", "x", "٣", -1, 1.5, 2**63 - 1, -(2**63), 10**30, [], [None], {}, {"a": 1}]
+    events = []
+    for line in examples.values():
+        for _ in range(120):
+            events.append(json.loads(line))
+            holder, key = chance.choice([*places(events[-1])])
+            holder[key] = chance.choice(odd_values)
+    store.ingest([write(tmp_path / "log", app_start(), *events, task_end(10**6))])
+    assert store.sql("select num_records from checkpoints").fetchall() == [(len(events) + 2,)]
+    assert store.sql("select count(*) from spark_tasks where task_id = 1e6").fetchall() == [(1,)]
+    assert len(dump(store, [*TABLES, "rejects"])["rejects"]) > 100
+
+
+def test_broken_characters_cost_only_themselves(store, tmp_path):
+    (tmp_path / "log").write_bytes(spell(app_start(name="\ud83d caf? 😀 \\ud83d")).replace(b"?", b"\xe9"))
+    store.ingest([tmp_path / "log"])
+    assert store.sql("select name from spark_apps").fetchall() == [("\ufffd caf\ufffd 😀 \\ud83d",)]
+
+
+@pytest.mark.parametrize(("depth", "nodes", "rejects"), [(1_000, 1_001, 0), (100_000, 0, 1)])
+def test_deep_plans(store, tmp_path, depth, nodes, rejects):
+    plan = b'{"nodeName":"Project","children":[' * depth + b'{"nodeName":"Scan"}' + b"]}" * depth
+    (tmp_path / "log").write_bytes(spell(app_start(), sql_start(0, "PLAN")).replace(b'"PLAN"', plan))
+    store.ingest([tmp_path / "log"])
+    assert store.sql("select count(*) from spark_sql_nodes").fetchall() == [(nodes,)]
+    assert store.sql("select count(*) from rejects").fetchall() == [(rejects,)]
+
+
+def test_a_line_of_100_mb_is_parsed():
+    line = spell(sql_start(0, node("Scan"), "PLAN")).replace(b"PLAN", b"Project [a#1, b#2] " * 5_300_000)
+    tables, (stats,) = extract([Block(1, 0, line + spell(task_end(0)))], "utf-8")
+    assert (stats.num_records, stats.num_rejects) == (2, 0)
+    assert tables["_spark_sql_events"]["plan"].nbytes > 100_000_000
+
+
+def test_each_block_has_the_times_of_its_own_events():
+    blocks = [spell(core("LogStart")), spell(app_start()), spell(task_end(0))]
+    _, stats = extract([Block(number, 0, data) for number, data in enumerate(blocks)], "utf-8")
+    start = app_start()["Timestamp"] * 1000
+    assert [(its.min_ts, its.max_ts) for its in stats] == [(None, None), (start, start), (start, start + 5000)]

@@ -1,0 +1,120 @@
+"""Which files make up an application, and which of them count."""
+
+import zipfile
+
+import pytest
+
+from tests.formats.spark.eventlog import app_end, app_start, job_end, job_start, spell, submitted, task_end, write
+
+
+def rows(store, query):
+    return store.sql(f"{query} order by all").fetchall()
+
+
+def uncounted(store):
+    query = "select parse_filename(path) from _source_notes join checkpoints using (source_id)"
+    return [name for (name,) in rows(store, query)]
+
+
+def part(tmp_path, number, *events, suffix=""):
+    return write(tmp_path / "logs/eventlog_v2_app-1" / f"events_{number}_app-1{suffix}", *events)
+
+
+def job(number):
+    return job_start(number, at=10 * number), job_end(number, at=10 * number + 1)
+
+
+def test_parts_arrive_in_any_order_and_sort_as_numbers(store, tmp_path):
+    store.ingest([part(tmp_path, 10, job_end(0), app_end())])
+    assert rows(store, "select app_id from spark_apps") == [("eventlog_v2_app-1",)]
+    store.ingest([part(tmp_path, 2, job_start(0, 0)), part(tmp_path, 1, app_start())])
+    assert rows(store, "select app_id, completed from spark_apps") == [("app-1", True)]
+    assert rows(store, "select status from spark_stages") == [("SKIPPED",)]
+    assert rows(store, "select count(*), count(distinct group_key) from _source_groups") == [(3, 1)]
+
+
+def test_parts_of_two_applications_in_one_folder_stay_apart(store, tmp_path):
+    for name in "ab":
+        write(tmp_path / f"logs/events_1_{name}", app_start(name))
+        write(tmp_path / f"logs/events_2_{name}", task_end(ord(name)))
+    store.ingest([tmp_path / "logs"])
+    assert rows(store, "select app_id, task_id from spark_tasks") == [("a", 97), ("b", 98)]
+
+
+@pytest.mark.parametrize(
+    ("stored", "jobs", "left_out"),
+    [
+        ({"1", "2", "3", "2c"}, [1, 2, 3], ["events_2_app-1.compact"]),
+        ({"2", "3", "2c"}, [3], ["events_2_app-1"]),
+        ({"3", "2c"}, [3], []),
+        ({"1c", "2", "3", "2c"}, [2, 3], ["events_2_app-1.compact"]),
+        ({"1c", "3", "2c"}, [3], ["events_1_app-1.compact"]),
+        ({"1", "2 short", "3", "2c"}, [3], ["events_1_app-1", "events_2_app-1"]),
+    ],
+)
+def test_a_compact_file_stands_only_for_parts_that_are_not_stored_whole(store, tmp_path, stored, jobs, left_out):
+    live = job_start(9, at=22)
+    files = {
+        "1": (1, "", [app_start(), *job(1)]),
+        "2": (2, "", [*job(2), live]),
+        "2 short": (2, "", job(2)),
+        "3": (3, "", job(3)),
+        "1c": (1, ".compact", [app_start()]),
+        "2c": (2, ".compact", [app_start(), live]),
+    }
+    for name in sorted(stored):
+        number, suffix, events = files[name]
+        store.ingest([part(tmp_path, number, *events, suffix=suffix)])
+    assert rows(store, "select job_id from spark_jobs") == [(number,) for number in [*jobs, 9]]
+    assert rows(store, "select app_id, compacted from spark_apps") == [("app-1", 1 not in jobs)]
+    assert uncounted(store) == left_out
+
+
+def test_databricks_parts_follow_their_names(store, tmp_path):
+    write(tmp_path / "db/eventlog-2026-03-04--09-00", app_start())
+    write(tmp_path / "db/eventlog-2026-03-04--10-00", job_start(0, 0))
+    write(tmp_path / "db/eventlog", job_end(0))
+    store.ingest([tmp_path / "db"])
+    assert rows(store, "select app_id, status from spark_stages") == [("app-1", "SKIPPED")]
+
+
+def test_a_databricks_part_stored_before_and_after_its_rollover_counts_once(store, tmp_path):
+    def opening(number):
+        return {"Event": "DBCEventLoggingListenerMetadata", "Rollover Number": number, "SparkContext Id": 5}
+
+    store.ingest([write(tmp_path / "db/eventlog", opening(0), app_start(), task_end(0))])
+    write(tmp_path / "db/eventlog-2026-03-04--09-00", opening(0), app_start(), task_end(0), task_end(1))
+    write(tmp_path / "db/eventlog", opening(1), task_end(2))
+    store.ingest([tmp_path / "db"])
+    assert rows(store, "select app_id, task_id from spark_tasks") == [("app-1", task) for task in range(3)]
+
+
+def test_of_several_copies_the_completed_then_longest_then_first_counts(store, tmp_path):
+    write(tmp_path / "logs/a", app_start(), *map(task_end, range(9)))
+    write(tmp_path / "logs/b", app_start(), app_end())
+    for name in "cd":
+        write(tmp_path / "logs" / name, app_start(), task_end(0), app_end())
+    store.ingest([tmp_path / "logs"])
+    assert rows(store, "select parse_filename(path), num_completed_tasks from spark_apps") == [("c", 1)]
+    assert uncounted(store) == ["a", "b", "d"]
+    assert rows(store, "select distinct parse_filename(path) from spark_events") == [("c",)]
+
+
+def test_attempts_are_rows_of_their_own(store, tmp_path):
+    for attempt in "12":
+        write(tmp_path / f"logs/app-1_{attempt}", app_start(App_Attempt_ID=attempt), submitted(0))
+    store.ingest([tmp_path / "logs"])
+    assert rows(store, "select app_id, app_attempt from spark_stages") == [("app-1", 1), ("app-1", 2)]
+
+
+def test_a_log_without_a_start_is_named_after_its_file(store, tmp_path):
+    store.ingest([write(tmp_path / "app-7.inprogress", task_end(0))])
+    assert rows(store, "select app_id, app_attempt, num_completed_tasks from spark_apps") == [("app-7", 1, 1)]
+
+
+def test_a_zip_is_a_folder(store, tmp_path):
+    with zipfile.ZipFile(tmp_path / "download.zip", "w") as archive:
+        archive.writestr("eventlog_v2_app-1/events_1_app-1", spell(app_start()))
+        archive.writestr("eventlog_v2_app-1/events_2_app-1", spell(task_end(0)))
+    store.ingest([tmp_path / "download.zip"])
+    assert rows(store, "select app_id, task_id from spark_tasks") == [("app-1", 0)]

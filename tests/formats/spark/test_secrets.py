@@ -1,0 +1,114 @@
+import json
+
+import pytest
+
+from logstore.formats.secrets import MASK, mask, mask_property
+from tests.formats.spark.eventlog import TABLES, app_start, core, job_start, real, task_end, write
+from tests.support import dump
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("jdbc:postgresql://db/x?user=a&pass=%s&ssl=true", "hunter2"),
+        ("jdbc:sqlserver://db:1433;user=a@b;password=%s;encrypt=true", "hun;ter&2"),
+        ("Driver=x;PWD={%s};", "a;b c"),
+        ("postgres://ann:%s@db:5432/x", "p@ss"),
+        ("s3n://id:%s@bucket/x", "wJalr/K7MDENG/bPx"),
+        ("jdbc:oracle:thin:scott/%s@db:1521", "tiger"),
+        ("https://a.blob.core.windows.net/c?sv=1&sig=%s", "Zm9v%2B"),
+        ("https://b/o?X-Amz-Signature=%s&x=1", "abc123"),
+        ("https://maps/api?key=%s", "abc123"),
+        ("AccountName=a;AccountKey=%s;EndpointSuffix=net", "Zm9v=="),
+        ("-Xmx1g -Djavax.net.ssl.trustStorePassword=%s -Da=b", "abc#123"),
+        ("--conf spark.executorEnv.S3_KEY=%s", "abc"),
+        ("fs.azure.account.key.a.dfs.core.windows.net=%s", "abc"),
+        ("run --db-password %s --fast", "123456"),
+        ("Map(url -> x, password -> %s, user -> a)", "two words"),
+        ("[dbtable=t, password=%s]", "hunter2"),
+        ('LoginModule required username="a" password="%s";', "a b"),
+        ('{"api_key": "%s", "n": 1}', 'a\\"b'),
+        ('{"opts":"{\\"clientSecret\\":\\"%s\\"}"}', "abc"),
+        ("OPTIONS (user 'a', PASSWORD '%s')", "it''s"),
+        (".option('password', '%s')", "abc"),
+        ("CREATE USER a IDENTIFIED BY '%s'", "abc"),
+        ("Filter (password#12 = %s)", "hunter2"),
+        ("PushedFilters: [EqualTo(token,%s)]", "abc"),
+        ("<password>%s", "abc"),
+        ("Authorization: %s", "Basic YTpi"),
+        ("sent Bearer %s today", "abcdef.123456"),
+        ("denied for %s.", "AKIA" + "A" * 16),
+        ("-----BEGIN PRIVATE KEY-----%s-----END PRIVATE KEY-----", "\nMIIE\nabc\n"),
+    ],
+)
+def test_a_secret_is_masked_and_nothing_else(template, secret):
+    assert mask(template.replace("%s", secret)) == template.replace("%s", MASK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "HashAggregate(keys=[order_key#1], functions=[sum(passenger_count#2)])",
+        "select * from t where t.order_key = 5 and key = 3 and bypass = 1",
+        "Join (token#1 = token#2), ReadSchema: struct<token:string,password:string>",
+        "Project [password#1, email#2]",
+        "abfss://container@account.dfs.core.windows.net/x hdfs://host:8020/a@b",
+        "Unrecognized token 'foo': the password is wrong",
+        "/etc/passwd:/etc/passwd:ro",
+        f"password={MASK}",
+    ],
+)
+def test_ordinary_text_stays(text):
+    assert mask(text) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "secret"),
+    [
+        *[(name, True) for name in ("db.pwd", "my.pass", "fs.s3a.secret.key", "app.apiKey", "x.basic.auth.user.info")],
+        *[(name, False) for name in ("fs.s3a.aws.credentials.provider", "spark.sql.bypass", "token.renew-interval")],
+    ],
+)
+def test_a_property_is_judged_by_its_name(name, secret):
+    assert mask_property(name, "value") == (MASK if secret else "value")
+
+
+@pytest.mark.parametrize(
+    "piece", ["password", "pwd={", "token ", "://a:", "a.key.", "pwd=\\", "eyJ", "pwd -> )", "pwd=&a"]
+)
+def test_text_made_to_be_slow_is_masked_all_the_same(piece):
+    """A pattern that took quadratic time would need minutes here."""
+    assert "hunter2" not in mask(piece * 50_000 + "\n://a:b@c password=hunter2")
+
+
+def test_no_table_shows_a_secret_from_any_free_text(store, tmp_path):
+    names = {"Event", "Result", "Reason", "Metadata", "metricType", "name", "ReadSchema", "Locality", "Class Name"}
+    names |= {
+        "Host",
+        "Executor ID",
+        "App ID",
+        "User",
+        "Spark Version",
+        "id",
+        "runId",
+        "spark.sql.execution.id",
+        "Update",
+    }
+
+    def planted(pairs):
+        return {
+            key: f"{value} password=hunter2" if isinstance(value, str) and key not in names else value
+            for key, value in pairs
+        }
+
+    for case in ("spark35-none-etl", "spark4-none-sql-errors", "spark35-zstd-executor-loss", "spark4-zstd-streaming"):
+        write(
+            tmp_path / "logs" / case, *(json.loads(line, object_pairs_hook=planted) for line in real(case).splitlines())
+        )
+    broken = job_start("bad") | {"Properties": {"db.pwd": "hunter2"}}
+    failure = task_end(0, reason={"Reason": "ExceptionFailure", "Description": "mysql://a:hunter2@db"})
+    environment = core("EnvironmentUpdate", Classpath_Entries={"https://a:hunter2@repo/x.jar": "Added By User"})
+    write(tmp_path / "logs/more", app_start(), broken, failure, environment)
+    store.ingest([tmp_path / "logs"])
+    for table, rows in dump(store, [*TABLES, "rejects"]).items():
+        assert rows and not [row for row in rows if "hunter2" in row], table
