@@ -1,6 +1,7 @@
 """The rows of EnvironmentUpdate events."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +20,7 @@ _REMEMBERED_BYTES = 256 << 10
 class Environments:
     def __init__(self, encoding: str) -> None:
         self._encoding = encoding
-        self._sections: list[tuple[int, int, str, pa.Array, pa.Array]] = []
+        self._sections: list[tuple[int, int, str, Any, Any]] = []
 
     def add(self, source_id: int, pos: int, event: EnvironmentUpdate) -> None:
         """Raises `UnreadableError`, and then adds nothing."""
@@ -45,7 +46,8 @@ class Environments:
         return {PROPERTIES: from_columns(PROPERTIES, columns)}
 
 
-def _read(text: bytes, encoding: str) -> tuple[pa.Array, pa.Array]:
+def _read(text: bytes, encoding: str) -> tuple[Any, Any]:
+    """A section's keys and values, as Arrow arrays."""
     section = decode(_SECTION, memoryview(text), encoding) or {}
     values = map(mask_property, section, section.values())
     return pa.array([*map(mask, section)], pa.string()), pa.array([*values], pa.string())

@@ -22,7 +22,8 @@ _NUMBER = re.compile(rb":-?\d+(?=[,}])")
 _SPLIT_NUMBER = re.compile(rb":\}?,(?:\d+[,}]|[,}])|:\}\d")
 _LAST_MEMBERS = {"input_records", "output_records", "shuffle_read_records", "shuffle_write_records"}
 _MAX_BYTES = 8 << 10  # of a line without its accumulables
-_ABSENCES = (set(), {*MEMORY_KEYS}, {"peak_execution_memory_bytes", *MEMORY_KEYS})  # these came with Spark 3.0
+# The fields that a line may lack; they came with Spark 3.0.
+_ABSENCES: list[set[str]] = [set(), {*MEMORY_KEYS}, {"peak_execution_memory_bytes", *MEMORY_KEYS}]
 
 
 class Shape(NamedTuple):

@@ -63,7 +63,7 @@ class _Lines:
 
     def read(self, lines: Integers, is_end: bool) -> list[Batch]:
         """The tasks of those of these lines that pass every check; they are no longer `left`."""
-        batches = []
+        batches: list[Batch] = []
         for _ in range(_MAX_SHAPES):
             if not lines.size:
                 break
@@ -112,9 +112,8 @@ class _Lines:
         good &= ((times >= -1) & (times <= MAX_TIME)).all(axis=0)
 
         after_place = self.commas[commas[:, shape.names.index("fetch_time")]]
-        spelled = text.slices(self.commas[first + shape.place] + 1, after_place).dictionary_encode()
-        places = [*map(_place, spelled.dictionary.to_pylist())]
-        columns["place"] = np.frombuffer(spelled.indices.buffers()[1] or b"", np.int32, len(spelled))[::2]
+        spellings, columns["place"] = text.distinct(self.commas[first + shape.place] + 1, after_place)
+        places = [*map(_place, spellings)]
         good &= np.array([place is not _NO_PLACE for place in places])[columns["place"]]
         columns["outcome"] = np.full(len(lines), SUCCESS if shape.list_end else RUNNING)
         columns["offset"] = self._starts[lines]

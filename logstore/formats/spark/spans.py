@@ -50,32 +50,40 @@ class Text:
 
     def holds(self, offsets: Integers, expected: bytes) -> Flags:
         """Whether `expected` stands at each offset."""
-        same: Flags
         if len(expected) > 8:
             last = len(self.data) - len(expected)
             windows: Any = np.ndarray((last + 1,), f"S{len(expected)}", self.data, strides=(1,))
-            same = windows[np.minimum(offsets, last)] == expected
-        else:
-            same = self.words(offsets) << 8 * (8 - len(expected)) == word(expected.rjust(8, b"\0"))
-        return same
+            return np.asarray(windows[np.minimum(offsets, last)] == expected)
+        return np.asarray(self.words(offsets) << 8 * (8 - len(expected)) == word(expected.rjust(8, b"\0")))
 
-    def slices(self, starts: Integers, ends: Integers) -> pa.Array:
+    def _slices(self, starts: Integers, ends: Integers) -> Any:
         """The bytes between these ascending offsets, without a copy: every other value is a null for the gap."""
         offsets = np.empty(2 * len(starts) + 1, np.int32)
         offsets[0:-1:2], offsets[1::2], offsets[-1] = np.minimum(starts, ends), ends, len(self.data)
-        buffers = [pa.py_buffer(buffer) for buffer in (b"\x55" * (len(starts) // 4 + 1), offsets, self.data)]
+        buffers: list[Any] = [
+            pa.py_buffer(buffer) for buffer in (b"\x55" * (len(starts) // 4 + 1), offsets.data, self.data)
+        ]
         return pa.Array.from_buffers(pa.binary(), 2 * len(starts), buffers, null_count=len(starts))
 
     def integers(self, starts: Integers, ends: Integers) -> tuple[Integers, Integers]:
         """The numbers between these ascending offsets, and the indices of those that are none."""
-        texts, bad = self.slices(starts, ends), np.zeros(0, np.int64)
+        texts, bad = self._slices(starts, ends), np.zeros(0, np.int64)
         try:
             numbers = texts.cast(pa.int64())
         except pa.ArrowInvalid:
             numeric = pc.match_substring_regex(texts, r"^-?\d{1,18}$")
             numbers = pc.if_else(numeric, texts, b"0").cast(pa.int64())
             bad = np.flatnonzero(~numeric.drop_null().to_numpy(zero_copy_only=False))
-        return np.frombuffer(numbers.buffers()[1] or b"", np.int64, len(numbers))[::2], bad
+        return _without_gaps(numbers, np.int64), bad
+
+    def distinct(self, starts: Integers, ends: Integers) -> tuple[list[bytes], Integers]:
+        """The distinct texts between these ascending offsets, and which of them stands at each."""
+        encoded = self._slices(starts, ends).dictionary_encode()
+        return encoded.dictionary.to_pylist(), _without_gaps(encoded.indices, np.int32).astype(np.int64)
+
+
+def _without_gaps(numbers: Any, kind: type) -> Integers:
+    return np.frombuffer(numbers.buffers()[1] or b"", kind, len(numbers))[::2]
 
 
 @cache

@@ -23,7 +23,8 @@ def row_type(table: str) -> Any:
 
 
 def from_rows(table: str, rows: Sequence[Any]) -> pa.Table:
-    return pa.Table.from_struct_array(pa.array([*map(astuple, rows)], pa.struct(_schema(table))))
+    structs: Any = pa.array([*map(astuple, rows)], pa.struct(_schema(table)))
+    return pa.Table.from_struct_array(structs)
 
 
 def from_columns(table: str, columns: Mapping[str, Any]) -> pa.Table:
@@ -34,7 +35,7 @@ def from_columns(table: str, columns: Mapping[str, Any]) -> pa.Table:
 def to_arrow(column: Any) -> Any:
     """Spares NumPy's integers the checks of `pa.array`, which take longer than a block's copy."""
     if isinstance(column, np.ndarray) and column.dtype == np.int64:
-        return pa.Array.from_buffers(_INT64, len(column), [None, pa.py_buffer(np.ascontiguousarray(column))])
+        return pa.Array.from_buffers(_INT64, len(column), [None, pa.py_buffer(np.ascontiguousarray(column).data)])
     return column
 
 

@@ -57,8 +57,8 @@ class TaskTables:
         return {TASKS: self._tasks(), TOTALS: self._totals(), **self._peaks()}
 
     def _tasks(self) -> pa.Table:
-        places = pa.array([*map(astuple, self._places)], _PLACE).take(to_arrow(self._columns["place"]))
-        outcomes = pa.array(self._outcomes, _OUTCOME).take(to_arrow(self._columns["outcome"]))
+        places: Any = pa.array([*map(astuple, self._places)], _PLACE).take(to_arrow(self._columns["place"]))
+        outcomes: Any = pa.array(self._outcomes, _OUTCOME).take(to_arrow(self._columns["outcome"]))
         names = [*Place.__struct_fields__, *Outcome._fields]
         return from_columns(TASKS, self._columns | dict(zip(names, places.flatten() + outcomes.flatten(), strict=True)))
 
@@ -106,12 +106,12 @@ def _joined(batches: Sequence[Batch]) -> Integers:
     return numbers
 
 
-def _lists(batches: Sequence[Batch], counts: Integers, kept: Integers) -> list[pa.Array]:
+def _lists(batches: Sequence[Batch], counts: Integers, kept: Integers) -> list[Any]:
     """The accumulator ids and the updates of the kept tasks, in their order."""
     starts, counts = (counts.cumsum() - counts)[kept], counts[kept]
     bounds = np.concatenate([[0], counts.cumsum()])
     order = np.repeat(starts - bounds[:-1], counts) + np.arange(bounds[-1])
-    offsets = pa.array(bounds.astype(np.int32))
+    offsets: Any = pa.array(bounds.astype(np.int32))
     flat = ([batch.accumulator_ids for batch in batches], [batch.updates for batch in batches])
     return [pa.ListArray.from_arrays(offsets, to_arrow(np.concatenate(parts).take(order))) for parts in flat]
 

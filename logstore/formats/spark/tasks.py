@@ -64,8 +64,13 @@ class ParsedTasks:
         self._updates: list[int] = []
 
     def start(self, offset: int, event: TaskStart) -> None:
-        stage = {"stage_id": event.stage_id, "stage_attempt_id": event.stage_attempt_id}
-        self._add(offset, TaskEnd(**stage, task_end_reason=_UNENDED, task_info=event.task_info), RUNNING)
+        unended = TaskEnd(
+            stage_id=event.stage_id,
+            stage_attempt_id=event.stage_attempt_id,
+            task_end_reason=_UNENDED,
+            task_info=event.task_info,
+        )
+        self._add(offset, unended, RUNNING)
 
     def end(self, offset: int, event: TaskEnd) -> None:
         outcome = SUCCESS

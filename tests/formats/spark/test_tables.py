@@ -136,9 +136,10 @@ def test_a_pipeline_is_the_name_without_dates_and_ids(store, tmp_path):
 def test_reads_that_only_a_description_tells_of(ask):
     batch = (
         "BatchScan parquet file:/t[a#1] ParquetScan DataFilters: [], Format: parquet, Location: "
-        "InMemoryFileIndex(1 paths)[file:/t], PartitionFilters: [], PushedFilters: [In(a, [1,2])], ReadSchema: struct<a:int>"
+        "InMemoryFileIndex(1 paths)[file:/t], PartitionFilters: [], PushedFilters: [In(a, [1,2])], "
+        "ReadSchema: struct<a:int>"
     )
-    jdbc = "Scan JDBCRelation(shop.orders) [numPartitions=1] [a#1] PushedFilters: [*IsNotNull(a)], ReadSchema: struct<a:int>"
+    jdbc = "Scan JDBCRelation(shop.orders) [numPartitions=1] [a#1] PushedFilters: [*IsNotNull(a)]"
     hive = "Scan hive shop.users [a#1], HiveTableRelation [`shop`.`users`]"
     scans = node("BatchScan", batch), node(jdbc.split(" [a")[0], jdbc), node("Scan hive shop.users", hive)
     found = ask("select format, location, pushed_filters from spark_reads", sql_start(0, node("Union", "", *scans)))
