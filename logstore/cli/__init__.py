@@ -8,13 +8,13 @@ import signal
 import sys
 
 from logstore.errors import LogstoreError, UsageError
-from logstore.no_pandas import block_pandas
+from logstore.process import trim_imports
 
 INTERRUPTED = 128 + signal.SIGINT
 
 
 def main() -> None:
-    block_pandas()
+    trim_imports()
     gc.set_threshold(50_000)  # at the default, collecting takes a tenth of a short command
     # A signal's default would leave drafts and spilled rows behind.
     for number in (signal.SIGTERM, signal.SIGHUP):

@@ -11,6 +11,7 @@ import typer
 from logstore.api import Store
 from logstore.cli import INTERRUPTED
 from logstore.cli.common import StoreOption
+from logstore.process import prepare_for_blocks
 
 FormatNameOption = Annotated[
     str | None,
@@ -59,6 +60,7 @@ def ingest(
     """
     from logstore.cli.progress import Reporter
 
+    prepare_for_blocks()
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     with Reporter(quiet, follow) as reporter:

@@ -7,11 +7,12 @@ import threading
 from queue import SimpleQueue
 from typing import Any
 
-from logstore.no_pandas import block_pandas
+from logstore.process import prepare_for_blocks, trim_imports
 
 
 def main() -> None:
-    block_pandas()
+    trim_imports()
+    prepare_for_blocks()
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     tasks: SimpleQueue[Any] = SimpleQueue()

@@ -1,0 +1,29 @@
+"""Settings for the processes that are logstore's own: the command and its workers, never a program that imports it."""
+
+import os
+import sys
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+
+
+class _Refusal:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("logstore does without pandas", name=name)
+
+
+def trim_imports() -> None:
+    """PyArrow would import pandas wherever that is installed, which takes a second, and NumPy would start threads."""
+    sys.meta_path.insert(0, _Refusal())  # a None in `sys.modules` would not do: PyArrow takes that for the module
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def prepare_for_blocks() -> None:
+    """Has glibc keep each block's buffers for the next, rather than give them back and fault them in again."""
+    import ctypes
+    import gc
+
+    gc.set_threshold(50_000, 20, 100)  # parsing makes many containers and no cycles
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+        mallopt(_M_MMAP_THRESHOLD, 16 << 20)
