@@ -57,7 +57,7 @@ def test_an_app_that_is_not_one_gets_the_candidates(typed, error, message):
         resolve(KNOWN, typed)
 
 
-@pytest.mark.parametrize("name", ["executor-loss", "killed", "rolling"])
+@pytest.mark.parametrize("name", ["executor-loss", "killed", "skew-spill"])
 def test_one_application_alone_has_the_findings_that_the_table_gives_it(real, name):
     query = "select findings.* from findings join spark_apps using (app_id) where name = ?"
     alone = [tuple(row.values())[:-1] for row in real.diagnose(name)]

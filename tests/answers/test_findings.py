@@ -1,9 +1,12 @@
 """Each kind of finding, on a real log if one shows it, and beside a run that stays just short of it."""
 
+import re
+
 import pytest
 
 import logstore
 from tests.answers.runs import MIB, Run, task
+from tests.support import SPARK_CASES
 
 OOM = ("java.lang.OutOfMemoryError", "Java heap space")
 ABORTED = "Job aborted due to stage failure: Task 0 in stage 1.0 failed 4 times, most recent failure: Lost task 0.3"
@@ -23,7 +26,7 @@ def made_up_runs():
         loop.job(task(10_000, 4, spill_bytes=100 * MIB, shuffle_bytes=MIB), f"batch = {batch}")
     yield loop.end()
     yield Run("small-tasks").job(task(50, 2000, run_ms=10, shuffle_bytes=100)).end()
-    yield Run("small-tasks-default").job(task(50, 200, run_ms=10)).end()
+    yield Run("small-tasks-few").job(task(50, 150, run_ms=10)).end()
     yield (
         Run("small-files")
         .query(BUSY, "read", metrics={"number of files read": 5000, "size of files read": 50 * MIB})
@@ -100,7 +103,7 @@ def test_a_healthy_real_run_has_no_findings(real, seen, name):
         "gc-short",
         "skew-hidden",
         "skew-warm-up",
-        "small-tasks-default",
+        "small-tasks-few",
         "big-files",
         "loaded-host",
         "idle-not",
@@ -149,6 +152,12 @@ def test_killed_executors_show_as_lost_work_and_stage_retries(seen):
     assert "MetadataFetchFailedException" in retries["evidence"]
 
 
+def test_a_stage_of_tiny_tasks_is_found_though_it_never_ended(seen):
+    [small] = seen("killed", "small-tasks")
+    assert small["evidence"].startswith("Its 1,700 tasks ran for ")
+    assert small["cost_ms"] > 10_000
+
+
 def test_a_killed_driver_is_unfinished(seen):
     [unfinished] = seen("killed", "unfinished")
     assert unfinished["severity"] == "warning"
@@ -177,6 +186,26 @@ def test_a_finding_has_its_figures_its_cost_and_a_change(found, app_id, kind, se
     assert (finding["severity"], finding["cost_ms"]) == (severity, cost_ms)
     assert evidence in finding["evidence"]
     assert advice in finding["advice"]
+
+
+def test_small_files_are_named_by_their_place(found):
+    assert [row["subject"] for row in found("small-files-written")] == ["query 0 (s3a://lake/out)"]
+
+
+def test_a_real_scan_of_small_files_has_the_figures_of_spark_reads(store, tmp_path):
+    [log] = (SPARK_CASES / "spark35-none-etl" / "log").iterdir()
+    text = log.read_text(encoding="utf-8")
+    for metric in re.findall(r'"name":"number of files read","accumulatorId":(\d+)', text):
+        text = re.sub(rf"\[{metric},\d+\]", f"[{metric},9000]", text)
+    (tmp_path / "edited").write_text(text, encoding="utf-8")
+    store.ingest(tmp_path / "edited")
+    [finding] = store.diagnose()
+    query = "select sql_id, location, file_bytes from spark_reads where num_files = 9000 order by file_bytes desc"
+    sql_id, location, size = store.sql(query).fetchall()[0]
+    assert finding["subject"] == f"query {sql_id} ({location})"
+    assert (
+        finding["evidence"] == f"It read 9,000 files of {size / 9000:.0f} B on average, {size / 1024:.1f} KiB in all."
+    )
 
 
 def test_only_the_slow_host_is_named(found):

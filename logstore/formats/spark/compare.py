@@ -12,6 +12,8 @@ from logstore.formats.spark import apps
 from logstore.formats.spark.compare_matching import Pair, match_queries, match_stages
 
 _WORK = "input_bytes, input_records, shuffle_write_bytes, disk_spilled_bytes, task_time_ms, jvm_gc_time_ms, num_tasks"
+_WORK_FIELDS = ", ".join(f"'{name}': {name}" for name in _WORK.split(", "))
+_WORK_SUMS = ", ".join(f"'{name}': sum({name})" for name in _WORK.split(", "))
 _OF_RUN = "where app_id = ? and app_attempt = ?"
 
 # These differ between any two runs.
@@ -92,7 +94,9 @@ def _differing(before: dict[str, str], after: dict[str, str]) -> list[Row]:
 def _queries(tables: Tables, run: tuple[object, ...]) -> list[Row]:
     return tables.rows(
         f"""select sql_id as id, description, nodes, {{
-            'sql_id': sql_id, 'status': status, 'duration_ms': {_elapsed("spark_sql")}, {_as_fields(_WORK)}
+            'sql_id': sql_id, 'status': status,
+            'duration_ms': greatest(0, coalesce(duration_ms, epoch_ms(ended) - epoch_ms(submission_time))),
+            {_WORK_FIELDS}
         }} as figures
         from spark_sql join (select app_id, app_attempt, ended from _spark_runs) using (app_id, app_attempt)
         left join (
@@ -106,7 +110,6 @@ def _queries(tables: Tables, run: tuple[object, ...]) -> list[Row]:
 
 def _stages(tables: Tables, run: tuple[object, ...]) -> list[Row]:
     """The attempts of a stage count together."""
-    sums = ", ".join(f"'{name}': sum({name})" for name in _WORK.split(", "))
     return tables.rows(
         f"""with nodes as (
             select stage_id, list([name, description] order by node_id) as nodes
@@ -114,24 +117,15 @@ def _stages(tables: Tables, run: tuple[object, ...]) -> list[Row]:
             {_OF_RUN} group by all
         )
         select stage_id as id, min(sql_id) as sql_id, min(name) as name, min(operations) as operations,
-            min(nodes) as nodes, min(coalesce(nullif(description, ''), name)) as description, {{
+            min(nodes) as nodes, min(title) as description, {{
                 'stage_id': stage_id, 'status': arg_max(status, stage_attempt),
-                'duration_ms': sum({_elapsed("_spark_stage_runs")}), {sums}
+                'duration_ms': sum(elapsed_ms), {_WORK_SUMS}
             }} as figures
-        from _spark_stage_runs join (select app_id, app_attempt, ended from _spark_runs) using (app_id, app_attempt)
-        left join nodes using (stage_id)
+        from _spark_stage_runs left join nodes using (stage_id)
         {_OF_RUN} group by stage_id order by stage_id""",
         *run,
         *run,
     )
-
-
-def _elapsed(table: str) -> str:
-    return f"coalesce({table}.duration_ms, greatest(0, epoch_ms(ended) - epoch_ms(submission_time)))"
-
-
-def _as_fields(columns: str) -> str:
-    return ", ".join(f"'{name}': {name}" for name in columns.split(", "))
 
 
 def _changes(pairs: Sequence[Pair]) -> list[Row]:

@@ -22,7 +22,8 @@ _STEPS = 400
 _TONES: dict[str, Tone] = {"FAILED": "critical", "RUNNING": "warning", "ACTIVE": "warning"}
 
 _JOBS = """(
-    select *, concat('job ', job_id, ' (', left(coalesce(nullif(description, ''), name), 200), ')') as label from spark_jobs
+    select *, concat('job ', job_id, ' (', left(coalesce(nullif(description, ''), name), 200), ')') as label
+    from spark_jobs
 )"""
 
 # Each change in the number of cores counts for the rest of its own step, and in full for all later ones.

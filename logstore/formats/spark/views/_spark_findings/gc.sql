@@ -1,4 +1,4 @@
--- A stage whose tasks lost 15% of their run time to garbage collection, and 1 s each on average.
+-- A stage whose tasks lost 15% of their run time to garbage collection, and 10 s in all.
 -- Cost: that share of the stage's duration.
 SELECT app_id, app_attempt, 'gc' AS kind, submission_time AS ts, label AS subject, signature,
     printf('Garbage collection took %.0f%% of its tasks'' time: {} of {}.', 100 * (jvm_gc_time_ms / executor_run_time_ms)) AS evidence,
@@ -7,5 +7,4 @@ SELECT app_id, app_attempt, 'gc' AS kind, submission_time AS ts, label AS subjec
         || 'longer needed, and prefer built-in functions to UDFs and RDDs of objects.' AS advice,
     jvm_gc_time_ms * wall_share AS cost_ms
 FROM _spark_stage_runs
-WHERE executor_run_time_ms > 0
-    AND jvm_gc_time_ms >= greatest(0.15 * executor_run_time_ms::DOUBLE, 1000.0 * (num_completed_tasks + num_failed_tasks))
+WHERE executor_run_time_ms > 0 AND jvm_gc_time_ms >= greatest(0.15 * executor_run_time_ms::DOUBLE, 10000)

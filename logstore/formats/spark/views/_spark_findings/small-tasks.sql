@@ -1,4 +1,4 @@
--- A stage of 250 or more tasks (Spark's default of 200 is no mistake) that ran for under 100 ms on average.
+-- A stage of 200 or more tasks that ran for under 100 ms on average.
 -- Cost: the share of the stage's duration that went to scheduling and deserializing them.
 SELECT app_id, app_attempt, 'small-tasks' AS kind, submission_time AS ts, label AS subject, signature,
     printf('Its %,d tasks ran for {} on average, and each took another {} to schedule and deserialize.', num_completed_tasks) AS evidence,
@@ -17,4 +17,4 @@ SELECT app_id, app_attempt, 'small-tasks' AS kind, submission_time AS ts, label 
     ) END AS advice,
     (task_time_ms::DOUBLE - executor_run_time_ms) * wall_share AS cost_ms
 FROM _spark_stage_runs
-WHERE num_completed_tasks >= 250 AND executor_run_time_ms < 100.0 * num_completed_tasks
+WHERE num_completed_tasks >= 200 AND executor_run_time_ms < 100.0 * num_completed_tasks
