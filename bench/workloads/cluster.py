@@ -6,6 +6,7 @@ import os
 import shutil
 import statistics
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -27,7 +28,7 @@ def cluster(bench: Bench) -> None:
     if not (importlib.util.find_spec("pyspark") and shutil.which("java")):
         note("Skipped: it needs PySpark and Java.")
         return
-    table = Table("CPU s per GB", "GB", "Driver's Python", "Driver's JVM", "Executors", "Cores a driver core feeds")
+    table = Table("CPU s per GB", "GB", "Driver's Python", "Driver's JVM", "Executors' Python", "Cores kept busy")
     for name, logs in (
         ("One plain log", one_log(bench, bench.scaled(2 * GB))),
         ("Logs of 360 KB", small_applications(bench, bench.scaled(5000))),
@@ -36,8 +37,11 @@ def cluster(bench: Bench) -> None:
         runs = json.loads(output_of([sys.executable, "-m", __name__, logs, store_in(folder), str(bench.runs)]))
         check_agreement({"on Spark": ask(folder, _ANSWER), "local": ask(ingest_runs(bench, logs, 1)[1], _ANSWER)})
         python, jvm, executors = (statistics.median(run[side] for run in runs) / gigabytes for side in _SIDES)
-        table.row(name, gigabytes, python, jvm, executors, round(executors / (python + jvm)))
-    note("Spark's start and a first ingest are not counted. The driver's JVM also runs this cluster's master.")
+        table.row(name, gigabytes, python, jvm, executors, round(executors / max(python, jvm)))
+    note(
+        "Cores kept busy: by a driver with one core for Python and one for its JVM, which also runs the master here. "
+        "Spark's start, a first ingest and the JVM's compiler threads are not counted."
+    )
 
 
 def _drive(logs: Path, store: Path, runs: int) -> list[dict[str, float]]:
@@ -48,7 +52,9 @@ def _drive(logs: Path, store: Path, runs: int) -> list[dict[str, float]]:
     import logstore
 
     spent = []
-    with SparkSession.builder.master(_MASTER).config("spark.ui.enabled", "false").getOrCreate() as session:
+    builder = SparkSession.builder.master(_MASTER).config("spark.ui.enabled", "false")
+    lasting_compilers = "-XX:-UseDynamicNumberOfCompilerThreads"
+    with builder.config("spark.driver.extraJavaOptions", lasting_compilers).getOrCreate() as session:
         for _ in range(1 + runs):
             shutil.rmtree(store, ignore_errors=True)
             before = _cpu_seconds()
@@ -60,8 +66,20 @@ def _drive(logs: Path, store: Path, runs: int) -> list[dict[str, float]]:
 def _cpu_seconds() -> dict[str, float]:
     python = psutil.Process()
     (jvm,) = python.children()
-    executors = sum(sum(process.cpu_times()[:4]) for process in jvm.children(recursive=True))  # with ended children
-    return dict(zip(_SIDES, (sum(python.cpu_times()[:2]), sum(jvm.cpu_times()[:2]), executors), strict=True))
+    workers = [process for process in jvm.children(recursive=True) if "pyspark.daemon" in process.cmdline()]
+    compiling = sum(thread.user_time + thread.system_time for thread in jvm.threads() if _is_compiler(thread.id))
+    return dict(zip(_SIDES, (_spent(python), _spent(jvm) - compiling, sum(map(_spent, workers))), strict=True))
+
+
+def _spent(process: psutil.Process) -> float:
+    times = process.cpu_times()
+    return times.user + times.system
+
+
+def _is_compiler(thread_id: int) -> bool:
+    with suppress(OSError):  # only Linux tells
+        return "CompilerThre" in Path(f"/proc/{thread_id}/comm").read_text()
+    return False
 
 
 WORKLOADS = {"cluster": cluster}

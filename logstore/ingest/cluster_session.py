@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import resources
 from importlib.resources.abc import Traversable
@@ -68,7 +68,7 @@ def _start(master: str) -> Any:
     finally:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGINT, on_interrupt)  # PySpark's own handler calls the JVM from the signal
-    if is_local(context.master) and "PYSPARK_PYTHON" not in os.environ:
+    if is_local(str(context.master)) and "PYSPARK_PYTHON" not in os.environ:
         context.pythonExec = sys.executable
     return context
 
@@ -100,7 +100,7 @@ def build_id() -> str:
     return digest.hexdigest()
 
 
-def map_function(order: bytes) -> Callable[[object], list[bytes | str]]:
+def map_function(order: bytes) -> Callable[[Iterable[object]], list[bytes | str]]:
     """What a map task runs. It gives a receipt's bytes, or a text if the executor is unfit.
 
     It is pickled by value and names nothing of logstore's outside its body, so that it loads where logstore is missing.
@@ -108,10 +108,11 @@ def map_function(order: bytes) -> Callable[[object], list[bytes | str]]:
     expected = build_id()
     advice = "Install the driver's logstore on the executors, or ship it with --archives (see docs/cluster.md)."
 
-    def run(_partition: object) -> list[bytes | str]:
+    def run(partition: Iterable[object]) -> list[bytes | str]:
         import platform
         import sys
 
+        list(partition)  # Spark keeps a Python worker for the next task only if it has read its input to the end
         where = f"The Python of the executor {platform.node()} ({sys.executable})"
         other_version = f"{where} has another version of logstore than the driver. {advice}"
         try:

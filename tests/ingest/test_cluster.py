@@ -101,6 +101,14 @@ class TestOnASession:
         assert not list((tmp_path / "staging").iterdir())
         assert not store.verify().faults
 
+    def test_the_executors_python_workers_outlive_a_task(self, session, logs, store):
+        store.ingest([logs / "small-1.log"], spark=session)
+        daemons = [daemon for executor in executors() for daemon in executor.children()]
+        before = {worker.pid for daemon in daemons for worker in daemon.children()}
+        store.ingest([logs / "small-2.log"], spark=session)
+        assert before
+        assert before <= {worker.pid for daemon in daemons for worker in daemon.children()}
+
     def test_an_executor_that_is_killed_in_mid_run_costs_nothing(self, session, logs, expected, store):
         killed = []
 
