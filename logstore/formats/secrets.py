@@ -8,7 +8,9 @@ import re2
 
 MASK = "*********(redacted)"  # as Spark writes it
 
-_KEY_KINDS = "access|account|api|app|auth|client|encryption|license|master|private|session|shared|signing|ssh|subscription"
+_KEY_KINDS = (
+    "access|account|api|app|auth|client|encryption|license|master|private|session|shared|signing|ssh|subscription"
+)
 _SECRET_WORD = (
     rf"passw(?:or)?d|passphrase|passcode|pwd|secret|token|credential|authorization|cookie|(?:{_KEY_KINDS})[._-]?key"
     r"|(?:db|key|store|user)pass|auth\.user\.info"
@@ -29,8 +31,11 @@ _HARMLESS_VALUE = re.compile(
 )
 _COLUMN = re.compile(r"[\w.]+#\d+L?")  # as a plan names it
 
-_NAME_WORD = re.compile(rf"{_SECRET_WORD}|{_LAST_WORD}|key", re.IGNORECASE)
-_NAME = re.compile(r"[\w.-]*+")
+# A name that may be a secret's, up to what may give it a value. RE2 finds these far quicker than `re` would.
+_NAMED = re2.compile(
+    rf"""(?i:(?:{_SECRET_WORD})[\w.-]*|{_LAST_WORD}|\.key)(?:#\d+L? *=|\\*["'`]?[ \t=:,>%-])|(?i:[?&]key=)|_KEY="""
+)
+_NAME = re.compile(r"(?:[\w.]|-(?!>))*+")
 _SEPARATOR = re.compile(r"""(#\d++L?)?(?:\\*+["'`])?(?:[ \t]*+(->|=>|==?|:|%3[Dd]|,|>)|[ \t])[ \t]*+""")
 _QUOTED = r"""\\++"(?:[^\\"]|\\++(?!"))*+|"(?:[^\\"]|\\.)*+|'(?:[^\\']|\\.|'')*+|\{[^{}]*+(?=\})"""
 _BARE = r"""(?:(?:Bearer|Basic|Token) )?(?:[^\s&;,"\\]|\\(?!["nrt])|[&;,](?![\s"']|$|[\w. -]{1,40}=))++"""
@@ -52,11 +57,10 @@ _SHAPES = (
     ),
 )
 _SHAPED = [re.compile(pattern) for _, pattern in _SHAPES]
-_NAMED_HINT = rf"(?i:{_SECRET_WORD}|(?:{_LAST_WORD})[^a-z0-9_]|[?&]key=|\.key[^a-z0-9_#])|_KEY="
 
 # Nearly no text holds a secret, and RE2 finds that out in one quick pass.
 _HINTS = re2.Set.SearchSet()
-for _hint in (*(hint for hint, _ in _SHAPES), _NAMED_HINT):
+for _hint in (*(hint for hint, _ in _SHAPES), _NAMED.pattern):
     _HINTS.Add(_hint)
 _HINTS.Compile()
 
@@ -96,23 +100,25 @@ _mask_short = lru_cache(maxsize=8192)(_mask)
 
 def _mask_named(text: str) -> str:
     pieces, kept, at = [], 0, 0
-    while word := _NAME_WORD.search(text, at):
-        start, at = _secret_after(text, word)
+    for found in _NAMED.finditer(text):
+        if found.start() < at:
+            continue
+        start, at = _secret_after(text, found.start() + (text[found.start()] in "?&"))
         if start < at:
             pieces += [text[kept:start], MASK]
             kept = at
     return "".join([*pieces, text[kept:]])
 
 
-def _secret_after(text: str, word: re.Match[str]) -> tuple[int, int]:
-    """The span of the secret that is given for the name around `word`, or an empty span where the search goes on."""
-    end = _name_end(text, word.end())
+def _secret_after(text: str, word: int) -> tuple[int, int]:
+    """The span of the secret that is given for the name around offset `word`, or an empty span after it."""
+    end = _name_end(text, word)
     separator = _SEPARATOR.match(text, end)
     if not separator:
         return end, end
-    before = text[max(0, word.start() - 100) : word.start()]
+    before = text[max(0, word - 100) : word]
     length = _name_end(before[::-1], 0)
-    name, before = text[word.start() - length : end][-_NAME_CHARACTERS:], before[: len(before) - length]
+    name, before = text[word - length : end][-_NAME_CHARACTERS:], before[: len(before) - length]
     column, sign = separator.groups()
     quoted = text.startswith(("'", '"', '\\"'), separator.end())
     if not (_is_secret_in_text(before, name, separator[0]) and _assigns(before, name, sign, quoted)):
