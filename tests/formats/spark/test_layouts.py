@@ -70,6 +70,11 @@ def test_a_compact_file_stands_only_for_parts_that_are_not_stored_whole(store, t
     assert uncounted(store) == left_out
 
 
+def test_a_part_takes_its_application_from_a_later_compact_file(store, tmp_path):
+    store.ingest([part(tmp_path, 2, *job(2)), part(tmp_path, 3, app_start(), suffix=".compact")])
+    assert rows(store, "select app_id, num_jobs from spark_apps") == [("app-1", 0)]
+
+
 def test_databricks_parts_follow_their_names(store, tmp_path):
     write(tmp_path / "db/eventlog-2026-03-04--09-00", app_start())
     write(tmp_path / "db/eventlog-2026-03-04--10-00", job_start(0, 0))

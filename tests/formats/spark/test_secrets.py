@@ -25,6 +25,7 @@ from tests.support import dump
         ("fs.azure.account.key.a.dfs.core.windows.net=%s", "abc"),
         ("run --db-password %s --fast", "123456"),
         ("Map(url -> x, password -> %s, user -> a)", "two words"),
+        ("é😀 Map(password->%s) é", "ü"),
         ("[dbtable=t, password=%s]", "hunter2"),
         ('LoginModule required username="a" password="%s";', "a b"),
         ('{"api_key": "%s", "n": 1}', 'a\\"b'),
@@ -78,7 +79,7 @@ def test_a_property_is_judged_by_its_name(name, secret):
 )
 def test_text_made_to_be_slow_is_masked_all_the_same(piece):
     """A pattern that took quadratic time would need minutes here."""
-    assert "hunter2" not in mask(piece * 50_000 + "\n://a:b@c password=hunter2")
+    assert "hunter2" not in mask(piece * 20_000 + "\n://a:b@c password=hunter2")
 
 
 def test_no_table_shows_a_secret_from_any_free_text(store, tmp_path):

@@ -32,12 +32,13 @@ WITH marks AS (
     FROM named LEFT JOIN marks USING (source_id)
 ), placed AS (
     SELECT *,
-        coalesce(own_id, arg_max(own_id, part) OVER up_to, label) AS app_id,
-        coalesce(own_attempt, arg_max(own_attempt, part) OVER up_to, 1)::INTEGER AS app_attempt,
+        coalesce(own_id, arg_min(own_id, part) OVER whole, label) AS app_id,
+        coalesce(own_attempt, arg_min(own_attempt, part) OVER whole, 1)::INTEGER AS app_attempt,
         part - count(DISTINCT part) FILTER (state = 'done' AND NOT compact) OVER up_to AS missing,
         max_ts > max(max_ts) FILTER (NOT compact) OVER up_to AS ahead
     FROM files
-    WINDOW up_to AS (PARTITION BY log_key ORDER BY part)
+    WINDOW up_to AS (PARTITION BY log_key ORDER BY part),
+        whole AS (PARTITION BY log_key ORDER BY part ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
 ), weighed AS (
     SELECT *,
         -- The earliest compact file that makes up for every part that is not stored whole, or 0.
