@@ -88,9 +88,8 @@ def show_comparison(comparison: Row, limit: int) -> None:
     ]
     show_table(["", "before", "after", "change"], rows, [False, True, True, True])
     _heading("Settings that differ" if comparison["settings"] else "The settings are the same.")
-    if comparison["settings"]:
-        settings = [(s["key"], _setting(s["before"]), _setting(s["after"])) for s in comparison["settings"]]
-        show_table(["setting", "before", "after"], settings, [False] * 3, wrap=True)
+    for setting in comparison["settings"]:
+        print(safe(f"  {setting['key']}: {_setting(setting['before'])} > {_setting(setting['after'])}"))
     _show_changes("Queries", "sql_id", comparison["queries"], limit)
     _show_changes("Stages", "stage_id", comparison["stages"], limit)
 
@@ -135,7 +134,7 @@ def _ratio(before: float, after: float) -> str:
 
 
 def _setting(value: str | None) -> str:
-    return "(not set)" if value is None else _shortened(value, _WIDEST_PROSE)
+    return "(not set)" if value is None else value
 
 
 def _shortened(text: str, length: int) -> str:

@@ -42,15 +42,9 @@ _ROW = 26
 _LETTER = 6.4  # the width of one, on average
 _LABEL_ROOM = 270
 _MOST_LANES = 24
-_TIME_STEPS_MS = (
-    1,
-    10,
-    100,
-    500,
-    *(1000 * s for s in (1, 2, 5, 10, 15, 30)),
-    *(60_000 * m for m in (1, 2, 5, 10, 15, 30, 60)),
-)
-_LOG_TICKS_MS = (1, 10, 100, 1000, 10_000, 60_000, 600_000, 3_600_000, 36_000_000)
+_UNITS_MS = {"h": 3_600_000, "min": 60_000, "s": 1000, "ms": 1}
+_TIME_STEPS_MS = sorted({100, 500, *(size * number for size in _UNITS_MS.values() for number in (1, 2, 5, 10, 15, 30))})
+_LOG_TICKS_MS = sorted({100, 300, *(size * number for size in _UNITS_MS.values() for number in (1, 3, 10, 30))})
 
 
 def draw(chart: Chart) -> Markup:
@@ -207,8 +201,7 @@ def _mark(axis: Axis, unit: Unit) -> None:
 
 def _tick(ms: float, step_ms: float) -> str:
     """In the largest unit that makes the step a whole number."""
-    units = (("h", 3_600_000), ("min", 60_000), ("s", 1000), ("ms", 1))
-    unit, size = next((unit, size) for unit, size in units if step_ms % size == 0)
+    unit, size = next((unit, size) for unit, size in _UNITS_MS.items() if step_ms % size == 0)
     return f"{ms / size:,.0f} {unit}" if ms else "0"
 
 

@@ -43,10 +43,9 @@ def store_page(tables: Tables) -> Page:
         Fact("Sources", totals["num_sources"], "number", f"{totals['num_failed']:,} failed"),
         Fact("Size", totals["size"], "bytes", "decompressed"),
         Fact("Records", totals["records"], "number", f"{totals['rejected']:,} rejected"),
-        Fact(
-            "Findings", len(findings), "number", f"in {count(len({row['app_id'] for row in findings}), 'application')}"
-        ),
     ]
+    if findings:
+        facts.append(Fact("Findings", len(findings), "number", _reach(findings)))
     times = [time for row in sources for time in (row["first_time"], row["last_time"]) if time]
     return Page(
         "Log store",
@@ -69,7 +68,7 @@ def _of_families(tables: Tables, sources: list[Row]) -> list[Section]:
 
 def _verdict(findings: list[Row]) -> tuple[str, Tone]:
     if not findings:
-        return "No findings.", "good"
+        return "", "plain"
     tally = Counter(row["severity"] for row in findings)
     listed = ", ".join(f"{tally[severity]:,} {severity}" for severity in SEVERITIES if tally[severity])
     return f"{count(len(findings), 'finding')}: {listed}.", findings[0]["severity"]
@@ -80,7 +79,7 @@ def _findings(findings: list[Row]) -> list[Section]:
     for finding in findings:
         kinds.setdefault(finding["kind"], []).append(finding)
     bars = [
-        Bar(kind, len(rows), f"in {count(len({row['app_id'] for row in rows}), 'application')}", rows[0]["severity"])
+        Bar(kind, len(rows), _reach(rows), rows[0]["severity"])
         for kind, rows in sorted(kinds.items(), key=lambda item: -len(item[1]))
     ]
     worst = [
@@ -92,6 +91,10 @@ def _findings(findings: list[Row]) -> list[Section]:
         Section("Worst findings", "The command logstore diagnose lists them all.", [Findings(worst)]),
     ]
     return sections if findings else []
+
+
+def _reach(findings: list[Row]) -> str:
+    return f"in {count(len({row['app_id'] for row in findings}), 'application')}"
 
 
 def _sources(rows: list[Row]) -> list[Section]:

@@ -18,7 +18,8 @@ def two_days(load):
     before.query(task(3000, 4), "returns", "Scan parquet returns")
     settings = {"spark.executor.memory": "4g", "spark.driver.port": "2", "spark.db.password": "hunter2"}
     after = Run("app-b", "sales 2026-03-05", day=1, settings=settings)
-    after.query(task(1000, 4), "[b]audit\x1b", "Scan parquet audit", settings={"spark.sql.shuffle.partitions": "7"})
+    in_session = {"spark.sql.shuffle.partitions": "7", "spark.s3.secret": "hunter2"}
+    after.query(task(1000, 4), "[b]audit\x1b", "Scan parquet audit", settings=in_session)
     after.query(task(15_000, 4), "clients", "Scan parquet customers")
     after.query(task(70_000, 4, input_bytes=9 * MIB), "orders of 2026-03-05", "Scan parquet orders")
     return load(before.end(), after.end())
@@ -36,6 +37,7 @@ def test_only_settings_that_someone_chose_differ(two_days):
     assert [tuple(setting.values()) for setting in two_days.compare("sales")["settings"]] == [
         ("spark.db.password", None, "*********(redacted)"),
         ("spark.executor.memory", "8g", "4g"),
+        ("spark.s3.secret", None, "*********(redacted)"),
         ("spark.sql.shuffle.partitions", None, "7"),
     ]
 
@@ -44,6 +46,7 @@ def test_the_command_shows_the_change_and_its_likely_reason(two_days, cli):
     lines = [" ".join(line.split()) for line in cli("compare", "sales").stdout.splitlines()]
     assert "duration 33.0 s 1 min 26 s 2.6x" in lines
     assert "+1 min 00 s 10.0 s 1 min 10 s 0 > 2 orders of 2026-03-05 input 4.0 MiB > 36.0 MiB" in lines
+    assert "spark.executor.memory: 8g > 4g" in lines
     assert "+1.0 s - 1.0 s 0 [b]audit\\x1b new" in lines
     assert len(json.loads(cli("compare", "sales", "--format", "json", "--limit", 1).stdout)["stages"]) == 1
 

@@ -50,6 +50,8 @@ def made_up_runs():
     yield Run("died").job(BUSY).job(task(5000, 4, error=OOM), failure=ABORTED).end()
     too_big = "Job aborted due to stage failure: Total size of results is bigger than spark.driver.maxResultSize"
     yield Run("too-big").job(BUSY, failure=too_big).end()
+    yield Run("open-shell", "Databricks Shell").job(BUSY)
+    yield Run("open-batch").job(BUSY)
     yield Run("exit-code").job(BUSY).end(13)
     reasons = [
         "Container killed by YARN for exceeding physical memory limits. 5.5 GB of 5.5 GB physical memory used.",
@@ -178,6 +180,8 @@ def test_a_killed_driver_is_unfinished(seen):
         ("gaps", "driver-gaps", "warning", 120_000, "The longest gap was 1 min 40 s, before job 1", "spark.stop()"),
         ("died", "task-failures", "critical", 65_000, "failed job 1. Nothing succeeded", "spark.executor.memory"),
         ("too-big", "job-failures", "critical", 60_000, "in the driver", "raise spark.driver.maxResultSize"),
+        ("open-shell", "unfinished", "info", 0, "The log stops after 1 min 00 s", "ingest again"),
+        ("open-batch", "unfinished", "warning", 0, "The log stops after 1 min 00 s", "ingest again"),
         ("exit-code", "unfinished", "critical", 60_000, "exited with code 13", "driver's log"),
     ],
 )
@@ -242,4 +246,4 @@ def test_third_party_logs_of_good_runs_get_no_warning(store, shared_data):
     }
     assert good <= {app_id for (app_id,) in store.sql("select app_id from spark_apps").fetchall()}
     assert not good & {app_id for app_id, _ in serious}
-    assert {("application_1724877841851_0016", "skew"), ("app-20240919162642-0000", "unfinished")} <= serious
+    assert {("application_1724877841851_0016", "skew"), ("local-1622043423018", "unfinished")} <= serious

@@ -33,7 +33,7 @@ def curves(store, title, app=None):
 
 def test_an_application_has_its_verdict_first_and_then_the_evidence(real, tmp_path):
     page = real.report(tmp_path / "page.html", "skew-spill")
-    assert "It ended after 41.7 s. The main finding is skew, which cost about 29% of the run" in text_of(page)[:300]
+    assert "It ended after 41.7 s. The main finding is skew, at about 29% of the run" in text_of(page)[:300]
     assert headings(page) == [
         "Findings", "Timeline", "Cores in use", "Task times", "Where the time went", "Costliest plan nodes", "Settings",
     ]  # fmt: skip
@@ -61,6 +61,12 @@ def test_a_run_without_jobs_and_the_right_attempt_get_a_page(load, tmp_path):
     store = load(Run(attempt=1, executors=0), Run(attempt=2).job(task(7000, 4)).end())
     assert "It has not ended" in text_of(store.report(tmp_path / "1.html", "app-1/1"))
     assert "It ended after 7.0 s. Nothing needs fixing." in text_of(store.report(tmp_path / "2.html", "app-1"))
+
+
+def test_the_verdict_on_a_run_that_died_names_the_failure(load, tmp_path):
+    run = Run().job(task(error=("java.lang.OutOfMemoryError", "heap")), failure="most recent failure: Lost task 0.3")
+    page = load(run.end()).report(tmp_path / "page.html", "app-1")
+    assert "It did not get past a failure: OutOfMemoryError in stage 0." in text_of(page)
 
 
 def test_many_jobs_with_long_names_are_aggregated(load, tmp_path):

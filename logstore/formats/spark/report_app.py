@@ -84,10 +84,15 @@ def _verdict(run: Row, findings: list[Row]) -> tuple[str, Tone]:
     if not findings or findings[0]["severity"] == "info":
         minor = f", but for {count(len(findings), 'minor finding')}" if findings else ""
         return f"{verdict} Nothing needs fixing{minor}.", "good"
-    worst = findings[0]
+    tone = findings[0]["severity"]
+    worst = next((row for row in findings if row["kind"] != "unfinished" and row["severity"] != "info"), None)
+    if worst is None:
+        return verdict, tone
     share = (worst["cost_ms"] or 0) / max(1, run["elapsed_ms"])
-    cost = f", which cost about {share:.0%} of the run" if 0.01 <= share < 1 else ""
-    return f"{verdict} The main finding is {worst['kind']}{cost}: {worst['subject']}.", worst["severity"]
+    if share >= 1 and worst["kind"].endswith("-failures"):
+        return f"{verdict} It did not get past a failure: {worst['subject']}.", tone
+    cost = f", at about {share:.0%} of the run" if share >= 0.01 else ""
+    return f"{verdict} The main finding is {worst['kind']}{cost}: {worst['subject']}.", tone
 
 
 def _facts(run: Row, usage: Row) -> Facts:

@@ -106,10 +106,7 @@ def task_times(tables: Tables) -> Section | None:
         ],
         rows,
     )
-    lead = (
-        "For the costliest stages. A box holds the middle half of the tasks, and its line runs from the fastest to the "
-        "slowest; a long line to the right is skew."
-    )
+    lead = "In the costliest stages. A box holds the middle half of the tasks; a long line to its right is skew."
     chart = Spreads([Spread(row["label"], row["quartiles_ms"]) for row in rows])
     return Section("Task times", lead, [chart, table]) if rows else None
 

@@ -19,7 +19,7 @@ WITH spans AS (
     WHERE gap_ms > 0
     GROUP BY ALL
 ), running AS (
-    SELECT app_id, app_attempt, count(*) AS num_running_tasks, sum(greatest(0, epoch_ms(ended) - epoch_ms(launch_time))) AS running_ms
+    SELECT app_id, app_attempt, sum(greatest(0, epoch_ms(ended) - epoch_ms(launch_time))) AS running_ms
     FROM spark_tasks JOIN _spark_runs USING (app_id, app_attempt)
     WHERE status = 'RUNNING' AND NOT completed
     GROUP BY ALL
@@ -37,7 +37,6 @@ WITH spans AS (
 SELECT app_id, app_attempt, began, ended, elapsed_ms, mean_cores, core_time_ms, compacted,
     coalesce(task_cpus, 1) AS task_cpus, dynamic IS TRUE AS dynamic, is_local IS TRUE AS is_local,
     least(core_time_ms, (task_time_ms::DOUBLE + coalesce(running_ms, 0)) * coalesce(task_cpus, 1)) AS used_core_ms,
-    coalesce(num_running_tasks, 0) AS num_running_tasks,
     coalesce(gaps_ms, 0) AS gaps_ms, longest_gap_ms, after_longest_gap, longest_gap_time,
     -- A stream waits for its trigger, and a shell or a server for its users.
     coalesce(streaming, regexp_matches(name, '(?i)^(spark |pyspark|databricks )shell$|^SparkSQL::|zeppelin|thrift|^livy-session|connect server'), false) AS waits
