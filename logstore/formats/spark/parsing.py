@@ -6,7 +6,7 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import DecodeError, ValidationError
+from msgspec import DecodeError, ValidationError, json
 from msgspec.json import Decoder
 
 from logstore.formats.spark import events, task_events
@@ -101,7 +101,8 @@ def decode(decoder: Decoder[Any], line: memoryview, encoding: str) -> Any:
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, MAX_NESTING))
     try:
-        return decoder.decode(_well_formed(line, encoding))
+        # Not strict, since a tool that re-saved the log may have written 7 as 7.0 or "7".
+        return json.decode(_well_formed(line, encoding), type=decoder.type, strict=False)
     except ValidationError as error:
         raise UnreadableError(f"not a Spark event: {error}") from None
     except DecodeError as error:

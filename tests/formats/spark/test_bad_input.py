@@ -32,6 +32,13 @@ def test_spelling_and_block_size_do_not_show(tmp_path, case):
     assert tables_of(tmp_path / "resaved", resaved, block_bytes=4096) == tables_of(tmp_path / "clean", real(case))
 
 
+@pytest.mark.parametrize("spelling", [float, str])
+def test_whole_numbers_may_be_spelled_otherwise(spelling):
+    event = json.loads(spell(task_end(7)), parse_int=spelling)
+    tables, _ = extract([Block(1, 0, spell(event))], "utf-8")
+    assert tables == extract([Block(1, 0, spell(task_end(7)))], "utf-8").tables
+
+
 def test_a_half_written_line_is_no_reject_until_another_follows(store, tmp_path):
     log, whole = tmp_path / "log", spell(app_start(), task_end(0))
     log.write_bytes(whole[:-9])
