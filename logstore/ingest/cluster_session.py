@@ -28,7 +28,7 @@ def spark_context(spark: object) -> Iterator[Any]:
     try:
         from pyspark import SparkContext
     except ImportError:
-        raise UsageError("--spark needs PySpark: pip install 'logstore[spark]', or run under spark-submit.") from None
+        raise UsageError("--spark needs PySpark: install the `spark` extra, or run under spark-submit.") from None
     if not isinstance(spark, str):
         context = None
         with suppress(Exception):  # Spark Connect raises an error of its own

@@ -13,7 +13,7 @@ from logstore.ingest.task import Ending, Piece, Portion, Reading, Runner, Stored
 from logstore.model import Cursor, File, Frame
 from logstore.sources.codecs import is_plain
 from logstore.sources.cutting import HEAD_BYTES, Cut
-from logstore.sources.files import is_remote, open_file
+from logstore.sources.files import is_member, is_remote, open_file
 from logstore.sources.reading import ANCHOR_BYTES
 
 _COMPRESSED_SUFFIXES = (".gz", ".zst", ".zstd", ".lz4", ".lzf", ".snappy", ".bz2", ".xz")
@@ -96,7 +96,7 @@ class Divider:
 
     def _pieces(self, reading: Reading, weight: int) -> Iterator[tuple[Piece, int]]:
         if weight > 2 * self._task_bytes():
-            if reading.end is None and _is_plain(reading.file):
+            if reading.end is None and _is_plain(reading.file, by_range=True):
                 reading = yield from self._ranges(reading)
                 weight = reading.file.size - reading.cursor.size
             if weight > 2 * self._task_bytes() and self._runner.splits_streams:
@@ -143,9 +143,9 @@ def _find_boundary(window: bytes, reader: Format) -> int | None:
     return line_start + size if size else None
 
 
-def _is_plain(file: File) -> bool:
+def _is_plain(file: File, by_range: bool = False) -> bool:
     try:
         with open_file(file) as raw:
-            return is_plain(raw, file.path)
+            return is_plain(raw, file.path) and not (by_range and is_member(file))
     except (InputError, FileNotFoundError):
         return False  # its reading will say what is wrong

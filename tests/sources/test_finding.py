@@ -237,6 +237,16 @@ def test_compressed_members_of_a_zip_are_ingested(store):
     assert store.ingest(["x.zip"]).unchanged == 2
 
 
+def test_a_large_member_is_not_inflated_again_for_each_task(store, monkeypatch):
+    data = b"".join(b"line %d\n" % number for number in range(600_000))
+    make_zip("x.zip", [("big.log", data)])
+    inflate, sizes = zipfile.ZipExtFile.read, []
+    monkeypatch.setattr(zipfile.ZipExtFile, "read", lambda *given: sizes.append(len(got := inflate(*given))) or got)
+    store.ingest(["x.zip"], block_bytes=1 << 14, workers=1)
+    assert b"".join(store.cat()) == data
+    assert sum(sizes) < 1.2 * len(data)
+
+
 @pytest.mark.parametrize(
     ("typed", "expected"),
     [

@@ -7,7 +7,7 @@ from logstore.sources.files import zips
 from logstore.sources.files.paths import is_remote, normalize
 from logstore.sources.files.whole import open_whole, stat_whole
 
-__all__ = ["is_remote", "normalize", "open_file", "stat_file"]
+__all__ = ["is_member", "is_remote", "normalize", "open_file", "stat_file"]
 
 
 def open_file(file: File) -> BinaryIO:
@@ -18,6 +18,11 @@ def open_file(file: File) -> BinaryIO:
     """
     archive = None if file.spool else zips.archive_of(file.path)
     return zips.open_member(archive, file) if archive else open_whole(file)
+
+
+def is_member(file: File) -> bool:
+    """Whether the file lies in a zip, where a seek decompresses all that precedes its target."""
+    return not file.spool and zips.archive_of(file.path) is not None
 
 
 def stat_file(path: str) -> File | None:
