@@ -4,13 +4,14 @@ import threading
 
 import zstandard
 
-_LEVEL = 1
+# A window that spans a block is both quicker and tighter than the 512 KiB of level 1.
+_PARAMETERS = zstandard.ZstdCompressionParameters(compression_level=1, window_log=22)
 _local = threading.local()  # zstd contexts are costly to make, and not for two threads
 
 
 def pack(data: bytes) -> bytes:
     if not hasattr(_local, "compressor"):
-        _local.compressor = zstandard.ZstdCompressor(level=_LEVEL)
+        _local.compressor = zstandard.ZstdCompressor(compression_params=_PARAMETERS)
     # The result keeps the allocation of the worst case, as large as `data`, unless it is copied.
     return bytes(memoryview(_local.compressor.compress(data)))
 

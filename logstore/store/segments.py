@@ -15,7 +15,8 @@ from logstore.store.layout import sync, writing
 
 _ROW_GROUP_ROWS = 120_000
 _ROW_GROUP_BYTES = 12 << 20
-_LONG_TEXT_BYTES = 48  # a dictionary and statistics on longer values cost time and memory, and gain little
+_SAMPLE_ROWS = 1000
+_LONG_VALUE_BYTES = 512  # a dictionary of longer values doubles the memory that writing takes
 
 
 class SegmentWriter:
@@ -99,12 +100,20 @@ def _encodings(rows: pa.Table) -> dict[str, Any]:
             deltas[name] = "DELTA_BINARY_PACKED"
             if not is_list:
                 statistics.append(name)
-        elif pa.types.is_dictionary(kind) or rows[field.name].nbytes < _LONG_TEXT_BYTES * rows.num_rows:
+        elif _repeats(rows[field.name].slice(0, _SAMPLE_ROWS)):
             dictionaries.append(name)
-            statistics.append(name)
     return {
         "column_encoding": deltas,
         "use_dictionary": dictionaries,
         "write_statistics": statistics,
+        "write_batch_size": 8192,
         "store_schema": False,
     }
+
+
+def _repeats(sample: Any) -> bool:
+    """Whether a dictionary would pay for the column that begins with `sample`."""
+    if sample.nbytes > _LONG_VALUE_BYTES * len(sample):
+        return False
+    values = list(map(repr, sample.to_pylist()))
+    return len(set(values)) <= len(values) * 3 // 4
