@@ -36,9 +36,9 @@ def read_common_layout(lines: Lines) -> tuple[Mask, dict[str, tuple[Ints, Ints]]
     time_end = user_end + 2 + _TIME_SIZE
     plain &= holds(time_end, b'] "') & (following(quotes, starts) == time_end + 2)
     method_end = following(spaces, time_end + 3)
-    url_end = following(spaces, method_end + 1)
     request_end = following(quotes, time_end + 3)
-    plain &= (method_end > time_end + 3) & (request_end == url_end + 9) & holds(url_end, b" HTTP/0.")
+    url_end = np.maximum(request_end - len(" HTTP/1.1"), 0)
+    plain &= (method_end > time_end + 3) & (url_end > method_end) & holds(url_end, b" HTTP/0.")
     plain &= holds(url_end + 8, b'0" 000 ')
     bytes_end = following(spaces, request_end + 6)
     plain &= bytes_end > request_end + 6

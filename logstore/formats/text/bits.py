@@ -9,6 +9,9 @@ import re2
 
 from logstore.formats.text.buffers import CHUNK, Bytes, Ints, Mask, Strings, as_bytes, parts
 
+_ALL = ~np.uint64(0)
+_COMMON_BYTES = b" acdeilmnorst"
+
 
 class Bits:
     """Bit `i` of the little-endian `words` stands for offset `i`. The last word is always empty."""
@@ -45,24 +48,33 @@ class Bits:
         return int(np.bitwise_count(self.words).sum())
 
     def offsets(self) -> Ints:
-        packed = self.words.view(np.uint8)
-        occupied = (packed != 0).nonzero()[0]
-        values = packed.take(occupied)
-        if not (values & (values - 1)).any():
-            lone: Ints = 8 * occupied + np.bitwise_count(values - 1)
+        """Each round takes the lowest bit of every word that has one left. In a dense set, bytes serve as words."""
+        total = self.count()
+        words = self.words.view(np.uint8) if total > len(self.words) else self.words
+        filled = (words != 0).nonzero()[0]
+        words, bases = words.take(filled), filled * (8 * words.itemsize)
+        if len(words) == total:
+            lone: Ints = bases + _trailing_zeros(words)
             return lone
-        found = np.unpackbits(values, bitorder="little").view(bool).nonzero()[0]
-        offsets: Ints = occupied.take(found >> 3)
-        offsets <<= 3
-        found &= 7
-        offsets |= found
+        counts = np.bitwise_count(words).astype(np.intp)
+        slots, offsets = counts.cumsum() - counts, np.empty(total, np.intp)
+        while len(words):
+            offsets[slots] = bases + _trailing_zeros(words)
+            words &= words - 1
+            more = (words != 0).nonzero()[0]
+            words, bases, slots = words.take(more), bases.take(more), slots.take(more) + 1
         return offsets
 
     def first_from(self, places: Ints) -> Ints:
         """The first offset at or after each of `places`; some offset past the buffer's end where there is none."""
+        filled, num_filled = self._filled_words
         index = places >> 6
-        steps = _trailing_zeros(self.words.take(index, mode="clip") >> (places & 63).view(np.uint64))
-        return np.where(steps < 64, places + steps, self._first_after_word.take(index, mode="clip"))
+        words = self.words.take(index, mode="clip") & (_ALL << (places & 63).view(np.uint64))
+        is_near = words != 0
+        index = filled.take(num_filled.take(index, mode="clip") - is_near)
+        words |= self.words.take(index) * ~is_near
+        firsts: Ints = (index << 6) + _trailing_zeros(words)
+        return firsts
 
     def enclosed(self) -> Ints:
         """Words with the bits set from the first offset up to the second, from the third to the fourth, and so on."""
@@ -73,12 +85,10 @@ class Bits:
         return inside
 
     @cached_property
-    def _first_after_word(self) -> Ints:
+    def _filled_words(self) -> tuple[Ints, Ints]:
+        """The words that have an offset followed by the last word, and how many have one up to each word."""
         occupied = self.words != 0
-        filled = occupied.nonzero()[0]
-        firsts = np.append(64 * filled + _trailing_zeros(self.words.take(filled)), 64 * len(self.words))
-        following: Ints = firsts.take(occupied.cumsum())
-        return following
+        return np.append(occupied.nonzero()[0], len(occupied) - 1), occupied.astype(np.intp).cumsum()
 
 
 def positions(buffer: Bytes, needle: bytes) -> Ints:
@@ -112,10 +122,12 @@ def without_escaped(quotes: Bits, data: bytes) -> Bits:
 
 @cache
 def _searcher(needle: bytes) -> Any:
-    return re2.compile(re2.escape(needle))
+    """Finds the end of `needle`. RE2 skips ahead to a pattern's first byte, so that had better be a rare one."""
+    start = next((at for at, byte in enumerate(needle) if byte not in _COMMON_BYTES), 0)
+    return re2.compile(re2.escape(needle[start:]))
 
 
 def _trailing_zeros(words: Ints) -> Ints:
-    """64 for an empty word."""
+    """All its bits for an empty word."""
     counts: Ints = np.bitwise_count(~words & (words - 1))
     return counts

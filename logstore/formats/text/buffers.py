@@ -17,6 +17,7 @@ _wrap: Any = pa.py_buffer  # and know nothing of NumPy's buffers
 _from_buffers: Any = pa.Array.from_buffers
 
 CHUNK = 1 << 18  # temporaries of this size stay in the CPU's cache and cost no page faults
+_MOST_DIGITS = 18  # that always fit 64 bits
 
 
 def as_bytes(data: Any) -> Bytes:
@@ -29,11 +30,11 @@ def windows(buffer: Bytes, places: Ints, size: int) -> Bytes:
     if last < 0:
         return windows(np.append(buffer, np.zeros(size, np.uint8)), np.minimum(places, len(buffer)), size)
     every = np.ndarray(last + 1, f"V{size}", buffer, strides=(1,))
+    if places.max(initial=0) <= last:
+        return every[places].view(np.uint8).reshape(-1, size)
     rows = every[np.minimum(places, last)].view(np.uint8).reshape(-1, size)
-    if len(late := np.flatnonzero(places > last)):
-        rows[late] = windows(
-            np.append(buffer[last:], np.zeros(size, np.uint8)), (places[late] - last).clip(0, size), size
-        )
+    late = np.flatnonzero(places > last)
+    rows[late] = windows(np.append(buffer[last:], np.zeros(size, np.uint8)), (places[late] - last).clip(0, size), size)
     return rows
 
 
@@ -102,8 +103,11 @@ def shapes(texts: Strings) -> tuple[Strings, Ints]:
 
 def integers(texts: Strings) -> Any:
     """The texts that are whole numbers, as such; null for the others."""
-    whole = pc.and_(pc.ascii_is_decimal(texts), pc.less(pc.binary_length(texts), 19))
-    return pc.cast(texts if whole.false_count == 0 else pc.if_else(whole, texts, None), pa.int64())
+    sizes = pc.binary_length(texts)
+    fits = pc.and_(pc.greater(sizes, 0), pc.less_equal(sizes, _MOST_DIGITS))
+    if fits.false_count or (parts(texts)[0] - np.uint8(ord("0"))).max(initial=0) > 9:
+        texts = pc.if_else(pc.and_(fits, pc.ascii_is_decimal(texts)), texts, None)
+    return pc.cast(texts, pa.int64())
 
 
 def _bitmap(valid: Mask | None) -> Any:

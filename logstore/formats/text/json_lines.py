@@ -14,6 +14,7 @@ from logstore.formats.text.members import KeyReader, Members, Rows
 
 _SURROGATES = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 _PIECES_OF_A_BAD_RUN = 16
+_DEPTH_STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int32)
 
 
 class _AnyObject(msgspec.Struct, gc=False):
@@ -94,21 +95,20 @@ def _refused(data: memoryview, starts: Ints, first: int, stop: int) -> list[int]
 def _members(objects: Objects) -> tuple[Members, Ints, Ints]:
     """The outermost members, and the offsets of the brace or comma before and after each."""
     buffer = as_bytes(objects.data)
-    quotes, commas, brackets = Bits.where(buffer, b'"', b",", _is_bracket)
+    quotes, commas, brackets = Bits.where(buffer, b'"', b",", _may_be_bracket)
     quotes = without_escaped(quotes, objects.data)
     outside = ~quotes.enclosed()
     brackets.words &= outside
     if brackets.count() > 2 * len(objects.lines):  # something is nested
         places = brackets.offsets()
-        opens = (buffer.take(places) | 0x20) == ord("{")
-        depths = np.where(opens, np.int32(1), np.int32(-1)).cumsum(dtype=np.int32)
-        edges = brackets.only(places[depths - opens == 1])  # those of the values that are objects or arrays
-        outside &= ~(edges.enclosed() | edges.words)
-    marks = Bits((commas.words | brackets.words) & outside).offsets()
-    signs = buffer.take(marks)
-    opening = np.flatnonzero(signs != ord("}"))
-    before, after = marks.take(opening), marks.take(opening + 1)
-    rows = np.repeat(np.arange(len(objects.lines)), np.diff(np.flatnonzero(signs == ord("}")), prepend=-1) - 1)
+        steps = _DEPTH_STEPS.take(buffer.take(places))
+        outer_depths = steps.cumsum(dtype=np.int32) - (steps > 0)
+        edges = brackets.only(places[(outer_depths == 1) & (steps != 0)])  # of the values that are objects or arrays
+        outside &= ~edges.enclosed()
+    marks = Bits(commas.words & outside | commas.only(objects.starts).words).offsets()
+    before = marks[:-1]
+    opens = np.append(buffer.take(before) == ord("{"), True).astype(np.intp)
+    after, rows = marks[1:] - 2 * opens[1:], opens[:-1].cumsum() - 1
     keys = _skip_space(buffer, before + 1, 1)
     if (empty := keys == after).any():
         before, after, rows, keys = before[~empty], after[~empty], rows[~empty], keys[~empty]
@@ -121,9 +121,9 @@ def _members(objects: Objects) -> tuple[Members, Ints, Ints]:
     return Members(buffer, rows, keys, lambda chosen: quotes.first_from(keys[chosen]), locate), before, after
 
 
-def _is_bracket(chunk: Bytes) -> Mask:
-    folded = chunk | 0x20  # brackets become braces
-    found: Mask = (folded == ord("{")) | (folded == ord("}"))
+def _may_be_bracket(chunk: Bytes) -> Mask:
+    """Outside strings, the only other byte that passes is the last of `Infinity`."""
+    found: Mask = chunk & 0b1101_1001 == 0b0101_1001
     return found
 
 

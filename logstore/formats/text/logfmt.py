@@ -14,7 +14,7 @@ def read_pairs(texts: Strings, reader: KeyReader, mtimes: Ints) -> Rows:
     members = _members(texts)
     rows, left = reader.read(members, mtimes)
     if len(rest := np.flatnonzero(left)):
-        keys, values = escape(members.keys(rest)), escape(members.values(rest, members.key_ends(rest))[0])
+        keys, values = escape(members.keys(rest)), escape(members.values(rest, members.key_ends(rest)).texts())
         pairs = pc.binary_join_element_wise('"', keys, '":"', values, '"', "")
         counts = np.bincount(members.rows[rest], minlength=len(texts))
         offsets = column(np.append(0, counts.cumsum()).astype(np.int32))

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from logstore.formats.text.access import read_common_layout
 from logstore.formats.text.bits import Bits
@@ -149,4 +150,5 @@ class Groups:
 
     def text(self, name: str) -> Strings:
         starts, ends = self.span(name)
-        return slices(self._buffer, starts, ends, ends > starts)
+        present = ends > starts
+        return slices(self._buffer, starts, ends, present) if present.any() else pa.nulls(len(starts), pa.string())

@@ -28,12 +28,22 @@ class Members(NamedTuple):
     def keys(self, chosen: Ints) -> Strings:
         return slices(self.buffer, self.key_starts[chosen], self.key_ends(chosen))
 
-    def values(self, chosen: Ints, key_ends: Ints) -> tuple[Strings, Bytes]:
-        """The values as text, and the byte that each begins with as it is written."""
+    def values(self, chosen: Ints, key_ends: Ints) -> "Values":
         starts, ends = self.locate(chosen, key_ends)
         initials = self.buffer.take(starts)
         quoted = (initials == ord('"')) & (ends - starts > 1)
-        return unescape(slices(self.buffer, starts + quoted, ends - quoted), quoted), initials
+        return Values(self.buffer, starts + quoted, ends - quoted, quoted, initials)
+
+
+class Values(NamedTuple):
+    buffer: Bytes
+    starts: Ints  # within any quotes
+    ends: Ints
+    quoted: Mask
+    initials: Bytes  # the byte that each begins with as it is written
+
+    def texts(self, chosen: Ints | slice = slice(None)) -> Strings:
+        return unescape(slices(self.buffer, self.starts[chosen], self.ends[chosen]), self.quoted[chosen])
 
 
 class Rows(NamedTuple):
@@ -54,14 +64,16 @@ class KeyReader:
         spelled = [key.encode().lower() for role in keys for key in keys[role]]
         self._keys, self._sizes = pa.array(spelled, pa.string()), np.array([*map(len, spelled), 0])
         self._beginnings = pa.array([(key + self._after_key)[:_WORD] for key in spelled], pa.binary())
-        self._role_of_key = np.array([number for number, role in enumerate(keys) for _ in keys[role]] + [-1], np.int8)
+        self._role_of_key = np.array([number for number, role in enumerate(keys) for _ in keys[role]], np.int8)
 
     def read(self, members: Members, mtimes: Ints) -> tuple[Rows, Mask]:
         """The columns of as many records as there are `mtimes`, and the members that went into none of them."""
         size = len(mtimes)
         rows = Rows(Times.unknown(size), np.zeros(size, np.int8), {})
         ranks = self._ranks(members)
-        roles = self._role_of_key.take(ranks)
+        known = np.flatnonzero(ranks >= 0)
+        roles = self._role_of_key.take(ranks.take(known))
+        located = members.values(known, members.key_starts.take(known) + self._sizes.take(ranks.take(known)))
         left = np.ones(len(ranks), bool)
 
         def best(found: Ints, readable: Mask) -> tuple[Ints | slice, Ints | slice]:
@@ -77,9 +89,9 @@ class KeyReader:
             return index, slice(None) if len(owners) == size else owners
 
         for number, role in enumerate(self._roles):
-            if not len(found := np.flatnonzero(roles == number)):
+            if not len(chosen := np.flatnonzero(roles == number)):
                 continue
-            values, initials = members.values(found, members.key_starts[found] + self._sizes[ranks[found]])
+            found, values = known.take(chosen), located.texts(chosen)
             if role == "time":
                 times = self._clock.read(values, mtimes.take(members.rows.take(found)))
                 index, owners = best(found, times.valid)
@@ -90,7 +102,7 @@ class KeyReader:
                 rows.levels[owners] = levels[index]
             else:
                 unfit = b"" if not self._is_json else b"n" if role == "message" else b"n{["
-                index, owners = best(found, ~np.isin(initials, list(unfit), kind="sort"))
+                index, owners = best(found, ~np.isin(located.initials.take(chosen), list(unfit), kind="sort"))
                 values = values if isinstance(index, slice) else values.take(column(index))
                 rows.texts[role] = values if isinstance(owners, slice) else spread(values, owners, size)
         return rows, left
@@ -100,12 +112,11 @@ class KeyReader:
 
         Keys are first told apart by their leading bytes, taken as one number, which is all that most keys have.
         """
-        words = windows(members.buffer, members.key_starts, _WORD).view("<u8").ravel()
+        encoded = column(windows(members.buffer, members.key_starts, _WORD).view("<u8").ravel()).dictionary_encode()
+        words = encoded.dictionary.to_numpy()
         others = words ^ _EACH_BYTE * self._after_key[0]  # a zero byte where the key ends
         ends = (others - _EACH_BYTE) & ~others & (_EACH_BYTE << 7)  # its lowest bit is the top one of that byte
-        words &= ends ^ (ends - 1)
-        encoded = column(words).dictionary_encode()
-        spelled = pa.array(encoded.dictionary.to_numpy().view(f"S{_WORD}"), pa.binary())
+        spelled = pa.array((words & (ends ^ (ends - 1))).view(f"S{_WORD}"), pa.binary())
         lowered = pc.ascii_lower(spelled.view(pa.string())).view(pa.binary())
         known = _index_in(lowered, self._beginnings)
         ranks: Ints = known.take(encoded.indices.to_numpy())

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from logstore.formats.secrets import mask
 from logstore.formats.text.bits import containing
-from logstore.formats.text.buffers import Ints, Strings, column
+from logstore.formats.text.buffers import Ints, Strings
 
 _CONTAINER = r"container_(?:e\d{1,9}_)?\d{1,19}_\d{1,9}_\d{1,9}_\d{1,19}"
 _STAMP = r"(?:\d{4}-\d\d-\d\d[ T]|\d\d/\d\d/\d\d )\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"
@@ -47,10 +47,10 @@ _NUMBERS = ("physical_used_bytes", "physical_limit_bytes", "virtual_used_bytes",
 
 def find_mentions(messages: Strings) -> tuple[Ints, Strings, dict[str, Any]]:
     """The message that each mention is in, the time written just before it if any, and the mentions' columns."""
-    rows = np.union1d(containing(messages, b"memory limit"), containing(messages, b"Exit code from container"))
-    if not len(rows):
-        return rows, None, {}
-    texts = [text.replace("\xa0", " ") for text in messages.take(column(rows)).to_pylist()]  # pasted from a web page
+    rows = sorted({*containing(messages, b"memory limit"), *containing(messages, b"Exit code from container")})
+    if not rows:
+        return np.empty(0, np.int64), None, {}
+    texts = [messages[row].as_py().replace("\xa0", " ") for row in rows]  # pasted from a web page
     found = [(row, mention) for row, text in zip(rows, texts, strict=True) for mention in _mentions(text)]
     columns: dict[str, Any] = {
         name: pa.array([mention.get(name) for _, mention in found], pa.string() if name in _TEXTS else pa.int64())

@@ -3,13 +3,14 @@
 import random
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from logstore.formats.text import FORMATS
-from logstore.formats.text.bits import Bits
-from logstore.formats.text.buffers import as_bytes
+from logstore.formats.text.bits import Bits, containing
+from logstore.formats.text.buffers import as_bytes, integers
 from logstore.formats.text.definition import built_in
 from logstore.formats.text.lines import Lines
 from logstore.formats.text.matching import Groups, Matcher
@@ -74,3 +75,14 @@ def test_bitmaps_find_what_bytes_find(data, needle):
     assert bits.offsets().tolist() == [at for at in range(len(data)) if data.startswith(needle, at)]
     firsts = bits.first_from(np.arange(len(data)))
     assert np.where(firsts < len(data), firsts, -1).tolist() == [data.find(needle, at) for at in range(len(data))]
+
+
+@given(st.lists(st.none() | st.sampled_from(["", "7", "007", "-1", "1.5", "9" * 18, "9" * 19]), min_size=1))
+def test_only_whole_numbers_that_fit_become_integers(texts):
+    expected = [int(text) if text and text.isdigit() and len(text) < 19 else None for text in texts]
+    assert integers(pa.array(texts, pa.string())).to_pylist() == expected
+
+
+def test_a_row_with_only_the_end_of_a_needle_does_not_contain_it():
+    texts = pa.array(["capacity limit", "the memory limit", "memory", " limit"])
+    assert containing(texts, b"memory limit").tolist() == [1]

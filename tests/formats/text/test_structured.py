@@ -45,6 +45,11 @@ def test_what_python_and_javascript_write_is_accepted():
     assert read(text, "message fields") == [("cut \ufffd", {"x": "\ufffd \U0001f600"}), ("red", {"x": float("inf")})]
 
 
+def test_infinity_is_not_taken_for_a_bracket():
+    text = '{"a":Infinity,"b":[-Infinity,{"msg":1}],"msg":"m"}\n'
+    assert read(text, "message fields", "json") == [("m", {"a": float("inf"), "b": [float("-inf"), {"msg": 1}]})]
+
+
 def test_the_first_key_that_can_be_read_counts_and_the_others_stay():
     text = '{"time":12.5,"TS":1782892801,"level":"odd","Severity":"ERROR","msg":"b","message":"a","host":{"ip":1}}'
     rest = {"time": 12.5, "level": "odd", "msg": "b", "host": {"ip": 1}}
