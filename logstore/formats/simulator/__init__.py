@@ -9,9 +9,13 @@ STORED = {
     "_simulator_attempts": {**_LINE, "kind": "VARCHAR", "event_index": "BIGINT", "pod": "VARCHAR"},
     "_simulator_placements": {**_LINE, "pod": "VARCHAR", "node": "VARCHAR"},
     "_simulator_failures": {**_LINE, "pod": "VARCHAR", "spec": "VARCHAR"},
-    # The lines of a step that lie in one block, side by side, under the names of analysis.py's series.
+    # The lines of a step that lie in one block, side by side, under the names of analysis.py's series. `turn`
+    # numbers the parts of a block from 0, and `block_pos` is the `pos` of its first; the first and last are `at_edge`.
     "_simulator_step_parts": {
         **_LINE,
+        "block_pos": "BIGINT",
+        "turn": "INTEGER",
+        "at_edge": "BOOLEAN",
         **dict.fromkeys(["first_rank", "last_rank"], "TINYINT"),
         **dict.fromkeys(["origin_pos", "bellman_pos", "alloc_pos"], "BIGINT"),
         **dict.fromkeys(["origin_milli", "origin_ratio", "origin_q124", "origin"], "DOUBLE"),
@@ -25,6 +29,7 @@ STORED = {
 FAMILY = Family(
     formats=("simulator",),
     stored=STORED,
+    version=2,
     exports={
         "simulator": Export("Write the files of the Kubernetes scheduler simulator's analysis.py.", write_analysis)
     },

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from logstore.errors import QueryError
 from logstore.formats.contract import Sql
-from logstore.formats.simulator.runs import Run, by_folder, find_runs
+from logstore.formats.simulator.runs import Run, among, by_folder, find_runs
 from logstore.formats.simulator.series import SERIES_FILES, Spool, spool_series
 from logstore.formats.simulator.summaries import failed_pods, quoted_analyses, summary_rows, write_summary
 
@@ -19,7 +19,7 @@ def write_analysis(sql: Sql, out: Path, source_ids: Sequence[int] | None, per_fo
     if not runs:
         where = "The store has" if source_ids is None else "Those paths have"
         raise QueryError(f"{where} no simulator logs. `logstore status` shows the format of each source.")
-    everything = _condition(sorted(run.source_id for run in runs))
+    everything = among([run.source_id for run in runs])
     summaries = summary_rows(sql, everything)
     failures = failed_pods(sql, everything)
     analyses = quoted_analyses(sql, everything)
@@ -28,7 +28,7 @@ def write_analysis(sql: Sql, out: Path, source_ids: Sequence[int] | None, per_fo
         # Beside the output, since the system's temporary folder may be in memory.
         spools = {name: Spool(stack.enter_context(tempfile.TemporaryFile(dir=out))) for name in SERIES_FILES}
         for batch in _batches(runs):
-            spool_series(sql, _condition(batch), spools)
+            spool_series(sql, batch, spools)
 
         written = []
         for relative, members in (by_folder(runs) if per_folder else {Path(): runs}).items():
@@ -46,12 +46,6 @@ def write_analysis(sql: Sql, out: Path, source_ids: Sequence[int] | None, per_fo
                 if not spool.has_series(members):
                     (out / relative / name).unlink(missing_ok=True)
     return written
-
-
-def _condition(source_ids: Sequence[int]) -> str:
-    """`source_ids` ascend. The range lets DuckDB skip row groups."""
-    listed = ", ".join(map(str, source_ids))
-    return f"source_id BETWEEN {source_ids[0]} AND {source_ids[-1]} AND source_id IN ({listed})"
 
 
 def _batches(runs: Sequence[Run]) -> Iterator[list[int]]:

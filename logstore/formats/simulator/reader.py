@@ -128,7 +128,15 @@ def _step_parts(messages: Messages, parts: Sequence[_Found]) -> pa.Table:
             numbers.setdefault(column, np.zeros(len(firsts), typed.dtype))[steps] = typed
             missing[column][steps] = False
     columns = {column: pa.array(numbers[column], mask=missing[column]) for column in numbers}
-    return _table(STEPS, messages, firsts, {"first_rank": rank[firsts], "last_rank": rank[lasts], **columns})
+    ranks = {"first_rank": rank[firsts], "last_rank": rank[lasts]}
+    return _table(STEPS, messages, firsts, ranks | _places_in_blocks(messages, firsts) | columns)
+
+
+def _places_in_blocks(messages: Messages, rows: Rows) -> dict[str, Any]:
+    blocks = messages.block[rows]
+    first = np.searchsorted(blocks, blocks)
+    turn = np.arange(len(rows)) - first
+    return {"block_pos": messages.pos[rows[first]], "turn": turn, "at_edge": (turn == 0) | (np.roll(turn, -1) == 0)}
 
 
 def _table(table: str, messages: Messages, rows: Rows, values: Mapping[str, Any]) -> pa.Table:

@@ -44,6 +44,12 @@ def find_runs(sql: Sql, source_ids: Sequence[int] | None) -> list[Run]:
     return list(latest.values())
 
 
+def among(source_ids: Sequence[int]) -> str:
+    """An SQL condition. The range lets DuckDB skip row groups."""
+    listed = ", ".join(map(str, source_ids))
+    return f"source_id BETWEEN {min(source_ids)} AND {max(source_ids)} AND source_id IN ({listed})"
+
+
 def column_prefixes(runs: Sequence[Run]) -> list[str]:
     """What the columns of each run begin with, different for each."""
     prefixes = []

@@ -7,26 +7,30 @@ time, the chunks wait in a temporary file, and the rows are pasted together from
 import csv
 import os
 from array import array
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import IO
 
 from logstore.formats.contract import Sql
-from logstore.formats.simulator.runs import Run, column_prefixes
+from logstore.formats.simulator.runs import Run, among, column_prefixes
 
 _CHUNK_ROWS = 256
-_FRAG = "analysis_frag.csv"  # all numbers, of which a NaN is an empty cell
+SERIES_FILES = _FRAG, _ALLO, _CDOL = "analysis_frag.csv", "analysis_allo.csv", "analysis_cdol.csv"
 
-# A query whose `n` numbers the rows of each run from 0 -> file -> the columns that are its series.
-_SERIES = {
-    "SELECT *, step AS n FROM _simulator_steps": {
-        _FRAG: "origin_milli origin_ratio origin_q124 bellman_milli bellman_ratio bellman_q124 origin bellman",
-        "analysis_allo.csv": "used_nodes used_gpus used_gpu_milli total_gpus arrived_gpu_milli",
-    },
-    """SELECT source_id, event_index AS id, event, pod AS pod_name, num_running_pods AS cum_pod, event_number AS n
-       FROM simulator_events""": {"analysis_cdol.csv": "id event pod_name cum_pod"},
-}
-SERIES_FILES = [name for files in _SERIES.values() for name in files]
+_FRAG_SERIES = (
+    *("origin_milli", "origin_ratio", "origin_q124", "bellman_milli", "bellman_ratio", "bellman_q124"),
+    *("origin", "bellman"),
+)
+_ALLO_SERIES = ("used_nodes", "used_gpus", "used_gpu_milli", "total_gpus", "arrived_gpu_milli")
+_CDOL_SERIES = ("id", "event", "pod_name", "cum_pod")
+
+# In these queries `n` numbers the rows of each run from 0.
+_STEPS = "SELECT *, step AS n FROM _simulator_steps"
+_EVENTS = """
+    SELECT source_id, event_index AS id, event, pod AS pod_name, num_running_pods AS cum_pod, event_number AS n
+    FROM simulator_events"""
 
 
 class Spool:
@@ -70,29 +74,39 @@ class Spool:
         return os.pread(self._file.fileno(), bounds[1] - bounds[0], bounds[0]).split(b"\n") if len(bounds) == 2 else []
 
 
-def spool_series(sql: Sql, chosen: str, spools: Mapping[str, Spool]) -> None:
-    """Adds the runs that meet the condition `chosen` to the spool of each file."""
-    for numbered, files in _SERIES.items():
-        query = _chunk_query(f"FROM ({numbered}) WHERE {chosen}", [series.split() for series in files.values()])
-        for source_id, *chunks in sql(query).iter_rows():
-            for name, chunk in zip(files, chunks, strict=True):
-                if chunk["series"]:
-                    rows = chunk["rows"].replace("nan", "") if name == _FRAG else chunk["rows"]
-                    spools[name].add(source_id, chunk["series"].split(","), rows.encode())
+def spool_series(sql: Sql, source_ids: Sequence[int], spools: Mapping[str, Spool]) -> None:
+    """Adds those runs to the spool of each file."""
+
+    def spool(numbered: str, chosen: Sequence[int], files: Mapping[str, Sequence[str]]) -> None:
+        for source_id, *chunks in sql(_chunk_query(numbered, chosen, files.values())).iter_rows():
+            for (name, series), rows in zip(files.items(), chunks, strict=True):
+                cells = rows.replace("nan", "") if name == _FRAG else rows  # it has only numbers
+                spools[name].add(source_id, series, cells.encode())
+
+    for present, alike in _by_present_series(sql, source_ids).items():
+        files = {_FRAG: _FRAG_SERIES, _ALLO: _ALLO_SERIES}
+        kept = {file: [name for name in series if name in present] for file, series in files.items()}
+        spool(_STEPS, alike, {file: series for file, series in kept.items() if series})
+    spool(_EVENTS, source_ids, {_CDOL: _CDOL_SERIES})
 
 
-def _chunk_query(numbered: str, files: Sequence[Sequence[str]]) -> str:
-    """A row for each chunk of each run. A run has only those series that hold a value; `concat_ws` skips the rest."""
-    present = ", ".join(f"count({name}) > 0 AS has_{name}" for series in files for name in series)
-    chunks = []
-    for series in files:
-        names = ", ".join(f"if(has_{name}, '{name}', NULL)" for name in series)
-        cells = ", ".join(f"if(has_{name}, concat({name}), NULL)" for name in series)
-        rows = f"string_agg(concat_ws(',', {cells}), chr(10) ORDER BY n)"
-        chunks.append(f"{{'series': any_value(concat_ws(',', {names})), 'rows': {rows}}}")
+def _by_present_series(sql: Sql, source_ids: Sequence[int]) -> dict[frozenset[str], list[int]]:
+    """A run has only the series of the line forms that it prints, and most runs print the same."""
+    names = (*_FRAG_SERIES, *_ALLO_SERIES)
+    counts = ", ".join(f"count({name})" for name in names)
+    query = f"SELECT source_id, {counts} FROM _simulator_step_parts WHERE {among(source_ids)} GROUP BY source_id"
+    alike = defaultdict(list)
+    for source_id, *found in sql(query).fetchall():
+        alike[frozenset(compress(names, found))].append(source_id)
+    return alike
+
+
+def _chunk_query(numbered: str, source_ids: Sequence[int], files: Iterable[Sequence[str]]) -> str:
+    """A row for each chunk of each run, with the chunk's text in each file. `concat` takes a NULL for no text."""
+    lines = (", ',', ".join(series) for series in files)
     return f"""
-        WITH numbered AS MATERIALIZED ({numbered})
-        SELECT source_id, {", ".join(chunks)}
-        FROM numbered JOIN (SELECT source_id, {present} FROM numbered GROUP BY source_id) USING (source_id)
+        SELECT source_id, {", ".join(f"string_agg(concat({line}), chr(10) ORDER BY n)" for line in lines)}
+        FROM ({numbered})
+        WHERE {among(source_ids)}
         GROUP BY source_id, n // {_CHUNK_ROWS}
         ORDER BY source_id, n // {_CHUNK_ROWS}"""

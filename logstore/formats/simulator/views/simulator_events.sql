@@ -1,14 +1,21 @@
-WITH changes AS (
+WITH histories AS (
     SELECT
-        attempts.*, phase, tag, start_pos, num_evicted,
-        kind = 'create' AND lead(kind, 1, '') OVER same_pod <> 'rollback' AS runs,
-        -- Evictions and the removal of inflation pods are not logged: a pod that a later phase creates again was gone.
-        lag(kind, 1, '') OVER same_pod = 'create' AND (kind = 'delete' OR lag(pos) OVER same_pod >= start_pos) AS ran,
-        coalesce(tag LIKE '%Inflation', false) AS inflates
-    FROM _simulator_attempts AS attempts
-    JOIN _simulator_phases AS phases ON phases.source_id = attempts.source_id AND pos >= start_pos AND pos < end_pos
-    WINDOW same_pod AS (PARTITION BY attempts.source_id, pod ORDER BY pos)
+        *,
+        lead(kind = 'rollback', 1, false) OVER same_pod AS rolled_back,
+        lag(if(kind = 'create', pos, NULL)) OVER same_pod AS created_pos
+    FROM _simulator_attempts
+    WINDOW same_pod AS (PARTITION BY source_id, pod ORDER BY pos)
     QUALIFY kind <> 'rollback'
+),
+changes AS (
+    SELECT
+        histories.*, phase, tag, start_pos, num_evicted,
+        kind = 'create' AND NOT rolled_back AS runs,
+        -- Evictions and the removal of inflation pods are not logged: a pod that a later phase creates again was gone.
+        created_pos IS NOT NULL AND (kind = 'delete' OR created_pos >= start_pos) AS ran,
+        coalesce(tag LIKE '%Inflation', false) AS inflates
+    FROM histories
+    JOIN _simulator_phases AS phases ON phases.source_id = histories.source_id AND pos >= start_pos AND pos < end_pos
 ),
 counted AS (
     SELECT
