@@ -3,7 +3,7 @@
 A table may have a `[tables.NAME.batches]` in its family's tables.toml, with the fields of `Declared`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 
 import duckdb
 import msgspec
@@ -13,6 +13,7 @@ import pyarrow as pa
 from logstore.errors import UsageError
 from logstore.query import catalog, descriptions
 from logstore.query.batch_bytes import RecordReader
+from logstore.query.batch_windows import merged_chunks
 from logstore.query.failures import explained, explained_batches, suggest
 from logstore.query.session import Session
 
@@ -21,11 +22,20 @@ _SIZE = "_record_bytes"
 _CHUNK_ROWS = 1 << 16
 
 
+class Built(msgspec.Struct, forbid_unknown_fields=True):
+    """How to follow a table whose rows are each built of records with one time."""
+
+    of: str  # the table of those records
+    sources: str  # a view of the built rows, once for each `source_id` that could add to them
+
+
 class Declared(msgspec.Struct, forbid_unknown_fields=True):
     order: str | None = None  # the column of times; by default `ts`, or else the first TIMESTAMP
+    merged: bool = False  # `order` is a stored integer that mostly rises in each source, which suits `merged_chunks`
     uncounted: str = "false"  # a condition: these rows ride along, and make no event
     size: str | None = None  # the column of a record's length in bytes
     multiline: bool = False  # a record lasts until the next one or a reject; with neither of these it is one line
+    built: Built | None = None
 
 
 def _quoted(name: str) -> str:
@@ -65,14 +75,14 @@ class Selection:
 
     def up_to_event(self, session: Session, number: int | None) -> str:
         """A condition that spares the sort the rows after that event, where finding it is the cheaper of the two."""
-        if number is None or not self.has_records or catalog.reads_blocks(self.name.lower()):
+        if number is None or self.declared.merged or not self.has_records or catalog.reads_blocks(self.name.lower()):
             return "true"
         counted = f"{self.where} and ({self.declared.uncounted}) is not true and {self.time} is not null"
         times = f"select distinct {self.time} as time from {self.table} where {counted}"
         found = session.sql(f"select time::varchar from ({times} order by time limit 1 offset {number - 1})").fetchall()
         return f"{self.time} <= '{found[0][0]}'" if found else "true"
 
-    def sorted_sql(self, condition: str) -> str:
+    def rows_sql(self, condition: str) -> str:
         needed = dict.fromkeys([*self.columns, self.order, *(("source_id", "pos") if self.has_records else ())])
         columns = [_quoted(column) for column in needed if not (self.has_records and column == "path")]
         columns.append(f"({self.declared.uncounted}) is true as {UNCOUNTED}")
@@ -81,8 +91,12 @@ class Selection:
         rows = f"select {', '.join(columns)} from {self.table} where {self.where} and {condition}"
         if self.with_bytes and self.declared.multiline:
             rows = f"from ({rows}) join ({self._sizes_sql()}) using (source_id, pos)"
+        return rows
+
+    def sorted_sql(self, condition: str) -> str:
         # The cast keeps the sort key within 24 bytes, past which DuckDB sorts half as fast.
-        return f"{rows} order by {self.time} nulls last" + (", source_id::uinteger, pos" if self.has_records else "")
+        ties = ", source_id::uinteger, pos" if self.has_records else ""
+        return f"{self.rows_sql(condition)} order by {self.time} nulls last{ties}"
 
     def _sizes_sql(self) -> str:
         return f"""
@@ -105,10 +119,10 @@ class SortedRows:
             ids = "select unnest(range(max(source_id) + 1)) as source_id from _checkpoints"
             by_id = session.sql(f"select path from ({ids}) left join _checkpoints using (source_id) order by source_id")
             self._paths = by_id.to_arrow_table().column(0).combine_chunks()
-        self._reader = session.sql(selection.sorted_sql(condition)).to_arrow_reader(_CHUNK_ROWS)
-
-    def chunks(self) -> Iterator[pa.RecordBatch]:
-        return explained_batches(self._reader)
+        if selection.declared.merged:
+            self.chunks = merged_chunks(session, selection.rows_sql(condition), selection.order, _CHUNK_ROWS)
+        else:
+            self.chunks = _chunks(session, selection.sorted_sql(condition))
 
     def complete(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         """Gives a batch the columns that were asked for."""
@@ -121,4 +135,9 @@ class SortedRows:
         return chosen
 
     def close(self) -> None:
-        self._reader.close()
+        self.chunks.close()
+
+
+def _chunks(session: Session, query: str) -> Generator[pa.RecordBatch, None, None]:
+    with session.sql(query).to_arrow_reader(_CHUNK_ROWS) as reader:
+        yield from explained_batches(reader)

@@ -41,7 +41,7 @@ def batches(
     session = new_session()
     try:
         selection = Selection(session, table, where, columns, with_bytes)
-        if follow:
+        if follow and not selection.declared.built:
             selection.require_records("follow")
     except BaseException:
         session.close()
@@ -61,7 +61,7 @@ def _batches(rounds: Generator[SortedRows, None, None], batcher: "_Batcher") -> 
     with explained(), closing(rounds):
         for rows in rounds:
             with closing(rows):
-                for piece in _whole_events(rows.chunks(), batcher.order):
+                for piece in _whole_events(rows.chunks, batcher.order):
                     yield from map(rows.complete, batcher.add(*piece))
                     if batcher.is_done:
                         break

@@ -33,12 +33,14 @@ def told(batch, key):
 def test_batches_are_the_sorted_table_cut_at_whole_events(store, tmp_path, monkeypatch, seed):
     rng = random.Random(seed)
     monkeypatch.setattr("logstore.query.batch_rows._CHUNK_ROWS", rng.choice([1, 2, 7, 50, 1000]))
+    monkeypatch.setattr("logstore.query.batch_windows._SAMPLED_ONE_IN", 2)
+    monkeypatch.setattr("logstore.query.batch_windows._WINDOW_ROWS", rng.choice([10, 40, 1000]))
     for number in range(4):
         stream = Stream(f"demo-r0007-s{number:03}-c000").begin()
         for _ in range(rng.randrange(80)):
             stream.add(rng.choice(["L1Accept"] * 3 + ["SlowUpdate"]), rng.randrange(5, 70))
         stream.end(100).write(tmp_path / "run", big=False)
-    store.ingest([tmp_path / "run"])
+    store.ingest([tmp_path / "run"], block_bytes=rng.choice([500, 1 << 20]))
     table = store.sql("from xtc_datagrams order by timestamp, source_id, pos").to_arrow_table()
     events, size = events_in(table), rng.choice([1, 3, 10, 1000])
     batches = list(store.batches("xtc_datagrams", size=size))
@@ -155,7 +157,7 @@ def test_no_rows_make_no_batches(store):
         ("xtc_events", {"max_events": 1.5}, UsageError, "max_events must be"),
         ("xtc_events", {"timeout": -1}, UsageError, "timeout must be"),
         ("xtc_events", {"with_bytes": True}, UsageError, "single records"),
-        ("xtc_events", {"follow": True}, UsageError, "single records"),
+        ("xtc_steps", {"follow": True}, UsageError, "single records"),
         ("xtc_events", {"columns": ["runs"]}, UsageError, "no column runs. Did you mean run"),
         ("rejects", {}, UsageError, "no column of times"),
         ("nothing", {}, QueryError, "nothing"),
@@ -201,6 +203,43 @@ class TestFollow:
             ingesting.join()
         assert [events_in(batch) for batch in got] == [[10, 11], [12, 13], [5, 14], [15, 16]]
         delivered = sorted((row["source_id"], row["pos"]) for batch in got for row in batch.to_pylist())
+        assert delivered == store.sql("select source_id, pos from xtc_datagrams order by all").fetchall()
+
+    def test_built_events_come_once_and_with_all_their_streams(self, store, tmp_path):
+        run = tmp_path / "runs" / "live"
+        write_run(tmp_path / "runs" / "aborted", [5, 6], end=None)
+        fast, slow = write_run(run, range(10, 16), [10, 12], end=None)
+        store.ingest([run.parent])
+        batches = store.batches("xtc_events", size=2, where="folder like '%/live'", follow=True, timeout=600)
+        got = [next(batches)]
+        slow.events([13, 16]).write(run, big=False)
+        store.ingest([run])
+        got.append(next(batches))
+        fast.events([16, 5, 11]).end(20).write(run, big=False)
+        slow.end(20).write(run, big=False)
+        store.ingest([run])
+        rows = [[(row["timestamp"], row["num_streams"]) for row in batch.to_pylist()] for batch in (*got, *batches)]
+        assert rows == [[(10, 2), (11, 1)], [(12, 2), (13, 2)], [(14, 1), (5, 1)], [(15, 1), (16, 2)]]
+
+    @pytest.mark.parametrize("seed", range(3))
+    def test_streams_that_grow_at_random_give_each_row_once(self, store, tmp_path, monkeypatch, seed):
+        rng, run = random.Random(seed), tmp_path / "run"
+        streams = write_run(run, [10], [10, 11], [9], [], end=None)
+        store.ingest([run])
+        clock = iter(range(20, 100, 10))
+
+        def grow(session, deadline):
+            now = next(clock)
+            for stream in streams if now == 90 else rng.sample(streams, 3):
+                stream.events(rng.randrange(now - 15, now + 5) for _ in range(rng.randrange(5)))
+                (stream.end(100) if now == 90 else stream).write(run, big=False)
+            store.ingest([run])
+            return True
+
+        monkeypatch.setattr("logstore.query.batch_follow._await_commit", grow)
+        monkeypatch.setattr("logstore.query.batch_follow._MOST_SCANS", 2)
+        batches = store.batches("xtc_datagrams", size=3, follow=True)
+        delivered = sorted((row["source_id"], row["pos"]) for batch in batches for row in batch.to_pylist())
         assert delivered == store.sql("select source_id, pos from xtc_datagrams order by all").fetchall()
 
     def test_a_finished_stream_holds_nothing_back(self, store, tmp_path):

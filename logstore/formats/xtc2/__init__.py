@@ -11,15 +11,18 @@ from logstore.model import File
 BIG_DATA_BYTES = 1 << 30
 
 # `phase` is the number of BeginRun, EndRun, BeginStep and EndStep transitions in the source up to and with this row.
+# A row is `behind` unless its timestamp is above all earlier ones of the source. Only such a row can repeat one.
 DATAGRAMS: Columns = {
     "source_id": "BIGINT",
     "pos": "BIGINT",
     "size": "INTEGER",
     "service": "UTINYINT",
     "timestamp": "UBIGINT",
+    "ts": "TIMESTAMP",
     "damage": "USMALLINT",
     "env": "UINTEGER",
     "phase": "INTEGER",
+    "behind": "BOOLEAN",
     "data_offset": "BIGINT",
     "data_size": "BIGINT",
 }
@@ -84,6 +87,7 @@ def _read_values(stored: StoredLogs, source: Mapping[str, Any], columns: Sequenc
 FAMILY = Family(
     formats=("xtc2",),
     stored={"_xtc_datagrams": DATAGRAMS, "_xtc_landmarks": LANDMARKS},
+    version=2,
     block_tables={"_xtc_values": BlockTable("from _xtc_inherited_configures", VALUES, _read_values)},
     claim=claim,
     leave_out=leave_out,

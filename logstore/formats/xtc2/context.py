@@ -14,6 +14,7 @@ class Context(Struct, array_like=True):
 
     phase: int = 0
     schemas: dict[int, Schema | None] | None = None  # None before the first Configure, as in a later chunk
+    latest: int = 0  # the highest timestamp
 
     @staticmethod
     def decode(saved: bytes) -> "Context":
@@ -25,6 +26,7 @@ class Context(Struct, array_like=True):
     def advance(self, data: bytes, datagrams: Datagrams) -> None:
         """Moves past `datagrams`."""
         self.phase += int(datagrams.bounds_phase().sum())
+        self.latest = int(datagrams.header["timestamp"].max(initial=self.latest))
         configures = datagrams.where(datagrams.service == Service.CONFIGURE)
         if len(configures.start):
             schemas = read_schemas(data, int(configures.start[-1]), int(configures.size[-1]))

@@ -58,12 +58,12 @@ class _Rows:
         datagrams, unsound, _ = find(block.data)
         rejects_before = len(self._rejects)
         self._reject(block, unsound, _UNSOUND)
-        context = Context.decode(block.context)
+        context, first = Context.decode(block.context), len(self._datagrams)
         for stretch in datagrams.by_configure():
             self._add_stretch(block, stretch, context)
         stats = BlockStats(len(datagrams.start) + len(unsound), len(self._rejects) - rejects_before)
         if len(datagrams.start):
-            times = unix_microseconds(datagrams.header["timestamp"])
+            times = np.concatenate([part["ts"] for part in self._datagrams[first:]])
             stats.min_ts, stats.max_ts = int(times.min()), int(times.max())
         return stats
 
@@ -87,16 +87,20 @@ class _Rows:
     def _add_stretch(self, block: Block, datagrams: Datagrams, context: Context) -> None:
         data, start = block.data, datagrams.start
         phase = context.phase + np.cumsum(datagrams.bounds_phase(), dtype=np.int32)
+        timestamps = datagrams.header["timestamp"].copy()
+        latest_before = np.maximum.accumulate(np.append(np.uint64(context.latest), timestamps[:-1]))
         context.advance(data, datagrams)
         columns = {
             "source_id": np.full(len(start), block.source_id),
             "pos": block.pos + start,
             "size": datagrams.size.astype(np.int32),
             "service": datagrams.service,
-            "timestamp": datagrams.header["timestamp"],
+            "timestamp": timestamps,
+            "ts": unix_microseconds(timestamps).view(np.int64),
             "damage": datagrams.header["damage"],
             "env": datagrams.header["env"],
             "phase": phase,
+            "behind": timestamps <= latest_before,
             "data_offset": np.full(len(start), -1),
             "data_size": np.full(len(start), -1),
         }

@@ -62,10 +62,30 @@ def test_a_transition_missing_from_one_stream_loses_no_event(store, tmp_path, mi
 
 
 def test_an_event_whose_timestamp_is_out_of_line_stays_in_its_step(store, tmp_path):
-    stream = Stream().begin().events([10, 0, 999, 10]).add("EndStep", 20).add("BeginStep", 21).events([11, 22])
+    stream = Stream().begin().events([10, 0, 999]).add("EndStep", 20).add("BeginStep", 21).events([11, 22])
     stream.write(tmp_path / "run")
     store.ingest([tmp_path / "run"])
     assert events(store, "timestamp, step, num_streams") == [(0, 1, 1), (10, 1, 1), (11, 2, 1), (22, 2, 1), (999, 1, 1)]
+
+
+@pytest.mark.parametrize("block_bytes", [1000, 1 << 20])
+def test_a_timestamp_that_a_stream_repeats_is_one_more_event(store, tmp_path, block_bytes):
+    padding = range(100, 1000)  # a source this long is cut into blocks
+    for number, shots in enumerate(([10, 10, 11, *padding, 10], [10, 11, 11], [10, 10])):
+        Stream(f"demo-r0007-s{number:03}-c000").begin().events(shots).write(tmp_path / "run", big=False)
+    store.ingest([tmp_path / "run"], block_bytes=block_bytes)
+    assert events(store)[: -len(padding)] == [(10, 1), (10, 2), (10, 3), (11, 1), (11, 2)]
+    assert steps(store) == [(7, 1, 3, 5 + len(padding))]
+
+
+def test_a_copy_beside_its_file_is_no_further_stream(store, tmp_path):
+    stream = Stream().begin().events([10])
+    path = stream.write(tmp_path / "run", big=False)
+    path.with_suffix(".xtc2.inprogress").write_bytes(stream.smd)
+    store.ingest([tmp_path / "run"])
+    stream.events([11]).write(tmp_path / "run", big=False)
+    store.ingest([tmp_path / "run"])
+    assert events(store) == [(10, 1), (11, 1)]
 
 
 def test_steps_that_are_empty_nested_or_share_a_timestamp_with_an_end(store, tmp_path):

@@ -1,21 +1,25 @@
--- Streams are counted as bits, 64 to a word, which takes half the time of count(distinct).
+-- A stream's second datagram with one timestamp belongs to a second event, and so on: that is its `turn`.
 with spans as materialized (from _xtc_spans),
 
-words as (
-    select acquisition, stream // 64 as word, datagrams.timestamp, max(mark) as mark, bit_or(stream_bit) as streams
+repeats as (
+    select source_id, pos, row_number() over (partition by source_id, timestamp order by pos)::integer - 1 as turn
+    from _xtc_datagrams
+    semi join (from _xtc_datagrams where behind and service >= 11) using (source_id, timestamp)
+    where service >= 11
+    qualify turn > 0
+),
+
+events as (
+    select acquisition, datagrams.timestamp, turn, max(mark) as mark, count(*)::integer as num_streams
     from _xtc_datagrams as datagrams
-    join (select *, 1::ubigint << (stream % 64)::ubigint as stream_bit from spans) using (source_id, phase)
+    join spans using (source_id, phase)
+    left join repeats using (source_id, pos)
     where service >= 11
         and datagrams.timestamp >= from_timestamp
         and (datagrams.timestamp < until_timestamp or until_timestamp is null)
     group by all
-),
-
-events as (
-    select acquisition, timestamp, max(mark) as mark, sum(bit_count(streams))::integer as num_streams
-    from words
-    group by all
 )
 
-select folder, experiment, run, step, step_mark, timestamp, num_streams
+select acquisition, folder, experiment, run, step, step_mark, timestamp, num_streams,
+    make_timestamp((((timestamp >> 32) + 631152000) * 1000000 + (timestamp & 4294967295) // 1000)::bigint) as ts
 from events join (select distinct mark, folder, experiment, run, step, step_mark from spans) using (mark)

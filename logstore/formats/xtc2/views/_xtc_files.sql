@@ -1,10 +1,11 @@
 -- Each XTC2 source with the stream that it is a part of. The streams of one `acquisition` were recorded side by side.
--- A source `counts` towards events unless it is big data whose smd file is in the store.
+-- A source `counts` towards events unless it is big data whose smd file is in the store, or a copy of another.
 with recursive named as (
     select
         source_id,
         state,
         min_ts,
+        ingested_bytes,
         regexp_replace(path, '(/smalldata)?/?[^/]*$', '') as folder,
         regexp_matches(path, '(?i)\.smd\.xtc2[^/]*$') as is_smd,
         regexp_replace(regexp_extract(path, '[^/]*$'), '(?i)(\.smd)?\.xtc2(\.\w+)*$', '') as stem,
@@ -54,5 +55,7 @@ select
                 nullif(regexp_extract(stream_name, '^(.*-r\d+)-s\d+$', 1), ''), first_configured::varchar, stream_name
             )
     )::integer as acquisition,
-    is_smd or not bool_or(is_smd) over (partition by folder, stream_name) as counts
+    (is_smd or not bool_or(is_smd) over (partition by folder, stream_name))
+        and row_number() over (partition by folder, stem, is_smd, min_ts order by ingested_bytes desc, source_id) = 1
+        as counts
 from placed

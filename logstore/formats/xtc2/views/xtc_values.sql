@@ -2,7 +2,7 @@ select
     source_id,
     path,
     pos,
-    services.name as service,
+    (from _xtc_services)[service + 1] as service,
     timestamp,
     make_timestamp((((timestamp >> 32) + 631152000) * 1000000 + (timestamp & 4294967295) // 1000)::bigint) as ts,
     detector,
@@ -18,4 +18,3 @@ select
     datagram_bytes,
     error
 from _xtc_values
-join _xtc_services as services on code = service
