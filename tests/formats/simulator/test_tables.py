@@ -227,3 +227,8 @@ def test_damage_never_raises_and_blocks_that_come_together_do_not_mix(edits, cut
     for name, table in together.tables.items():
         table.validate(full=True)
         assert table.to_pylist() == [row for one in apart if name in one.tables for row in one.tables[name].to_pylist()]
+
+
+def test_following_batches_does_not_wait_for_a_finished_run(store, save, eventful):
+    store.ingest([save(eventful.text, "a"), save(eventful.text.replace("2026-", "2027-"), "b")])
+    assert sum(map(len, store.batches("simulator_events", follow=True, timeout=0))) == 2 * len(eventful.history)

@@ -1,0 +1,1 @@
+SELECT source_id, finished FROM simulator_runs
