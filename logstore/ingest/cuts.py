@@ -26,7 +26,7 @@ def cut_reading(reading: Reading, block_bytes: int, chunks: Iterable[Bytes] | No
                 raise
             return _rules("plain", settings)  # lines that are in the store stay there
 
-    name = cursor.format if cursor.decided else settings.format or formats.claim(reading.file.path)
+    name = cursor.format if cursor.decided else reading.format or settings.format or formats.claim(reading.file.path)
     cutter = Cutter(reading.source_id, cursor, tail, _rules(name, settings) if name else None, detect, block_bytes)
     source = read_on(reading.file, cursor, reading.end, block_bytes) if chunks is None else chunks
     return cutter.cut(source, ends_at_boundary=reading.ending is None)

@@ -39,6 +39,8 @@ def estimate(file: File, cursor: Cursor) -> Estimate:
         plain = _is_plain(file)
     offset = min(cursor.size if plain else cursor.frame.offset, file.size)
     weight = (file.size - offset) * (1 if plain else _ASSUMED_RATIO)
+    if not plain and offset < file.size and cursor.size > _ASSUMED_RATIO * file.size:  # it inflates by much more
+        weight += cursor.size * (file.size - offset) // file.size
     return Estimate(offset, weight + (_REMOTE_FILE_COST_BYTES if remote else _FILE_COST_BYTES))
 
 

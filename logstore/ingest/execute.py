@@ -11,7 +11,9 @@ from logstore.ingest.plan import Job
 from logstore.ingest.schedule import run_tasks
 from logstore.ingest.summary import Summary
 from logstore.ingest.task import DONE, UNFINISHED, Portion, Reading, Result, Runner
-from logstore.model import BlockStats, Checkpoint, Cursor
+from logstore.model import BlockStats, Checkpoint, Cursor, Settings
+
+_MAX_TASK_BLOCKS = 64
 
 
 class Executor:
@@ -26,6 +28,8 @@ class Executor:
         self._offsets: dict[int, int] = {}  # how far each active file has been counted as read
         self._zoneless: set[int] = set()
         self._counted: set[int] = set()  # as new or resumed
+        self._handed_back: list[Job] = []
+        self._num_left, self._stdin_is_open = 0, False
         self._limit = None
         if options.max_events:
             from logstore.ingest.limit import Limit
@@ -38,35 +42,44 @@ class Executor:
         return self._limit is not None and self._limit.left == 0
 
     def execute(self, jobs: Sequence[Job], stdin_is_open: bool) -> None:
-        self.was_disturbed = False
+        self.was_disturbed, self._stdin_is_open = False, stdin_is_open
         if not jobs:
             return
         self._summary.behind_since = time.monotonic()
-        estimates = []
-        for file, source_id in jobs:
-            estimates.append(
-                estimate(file, Cursor() if source_id is None else self._writer.checkpoint(source_id).cursor)
-            )
-            self._summary.planned_bytes += file.size - estimates[-1].offset
-        weight = sum(weight for _, weight in estimates)
-        runner = self._runners(weight)
-        tasks = Divider(runner, weight, self._options.block_bytes).tasks(self._readings(jobs, estimates, stdin_is_open))
-        self._report()
+        estimates = list(map(self._estimate, jobs))
+        self._summary.planned_bytes += sum(job.file.size - e.offset for job, e in zip(jobs, estimates, strict=True))
         # Standard input cannot be read again, so what has come of it is stored even after a stop.
         stop = threading.Event() if all(job.file.spool for job in jobs) else self._options.stop
+        self._num_left = len(jobs)
+        while jobs and not stop.is_set():
+            self._handed_back = []
+            self._read(jobs, estimates, stop)
+            jobs = self._handed_back
+            estimates = list(map(self._estimate, jobs))
+        self._summary.stopped |= (stop.is_set() and self._num_left > 0) or bool(self._limit and self._limit.was_hit)
+        self._summary.read_bytes = self._summary.read_bytes if self._summary.stopped else self._summary.planned_bytes
+        self._report()
+
+    def _estimate(self, job: Job) -> Estimate:
+        return estimate(job.file, Cursor() if job.source_id is None else self._writer.checkpoint(job.source_id).cursor)
+
+    def _read(self, jobs: Sequence[Job], estimates: Sequence[Estimate], stop: threading.Event) -> None:
+        weight = sum(weight for _, weight in estimates)
+        runner = self._runners(weight)
+        tasks = Divider(runner, weight, self._options.block_bytes).tasks(self._readings(jobs, estimates))
+        if runner.splits_streams and not self._limit and not self._stdin_is_open:
+            # An archive that inflates far more than was thought comes back, to be split like a large one.
+            max_bytes = _MAX_TASK_BLOCKS * self._options.block_bytes
+            tasks = (task._replace(max_bytes=max_bytes) for task in tasks)
+        self._report()
         for result in run_tasks(tasks, runner, self._writer.layout.segments, stop):
             if result:
                 self._enter(result)
             self._ledger.commit_if_due()
             self._report()
         self._ledger.commit()
-        self._summary.stopped |= stop.is_set() or (self._limit is not None and self._limit.was_hit)
-        self._summary.read_bytes = self._summary.read_bytes if self._summary.stopped else self._summary.planned_bytes
-        self._report()
 
-    def _readings(
-        self, jobs: Sequence[Job], estimates: Sequence[Estimate], stdin_is_open: bool
-    ) -> Iterator[tuple[Reading, int]]:
+    def _readings(self, jobs: Sequence[Job], estimates: Sequence[Estimate]) -> Iterator[tuple[Reading, int]]:
         for (file, source_id), (offset, weight) in zip(jobs, estimates, strict=True):
             if self.has_reached_limit:
                 self._summary.stopped = True
@@ -75,11 +88,12 @@ class Executor:
                 source = Checkpoint(self._writer.new_source_id(), file)
             else:
                 source = self._writer.checkpoint(source_id)
-            source.file, source.settings = file, self._overrides.apply(source.settings)
+            saved = source.settings if source.cursor.size else Settings()  # those may be why it has no bytes
+            source.file, source.settings = file, self._overrides.apply(saved)
             cursor = source.cursor
             self._active[source.source_id], self._offsets[source.source_id] = source, offset
             tail = self._writer.packed_block(source, cursor.sealed) if cursor.sealed < cursor.size else b""
-            ending = UNFINISHED if file.spool and stdin_is_open else DONE
+            ending = UNFINISHED if file.spool and self._stdin_is_open else DONE
             reading = Reading(source.source_id, source.settings, cursor, file, tail, ending=ending)
             yield self._limit.apply(reading, source.provisional_stats.num_records) if self._limit else reading, weight
 
@@ -115,6 +129,10 @@ class Executor:
             summary.unchanged += 0 < size == source.cursor.size
         if portion.ending:
             del self._active[source_id], self._offsets[source_id]
+            if portion.ending == UNFINISHED and not self._limit and not self._stdin_is_open:
+                self._handed_back.append(Job(source.file, source_id))
+                return
+            self._num_left -= 1
             is_disturbed = source.state == "partial" and not source.settled and source.error is not None
             self.was_disturbed |= is_disturbed
             summary.note(source.path, source.state, source.error)

@@ -13,7 +13,7 @@ from logstore.errors import InputError
 from logstore.formats.arrow import schema
 from logstore.formats.contract import REJECT_COLUMNS, REJECTS
 from logstore.ingest.cuts import cut_reading, pack
-from logstore.ingest.task import Ending, Piece, Portion, Result, StoredBlock, Task
+from logstore.ingest.task import UNFINISHED, Ending, Piece, Portion, Reading, Result, StoredBlock, Task
 from logstore.model import Block, BlockInfo, BlockStats, Settings
 from logstore.store import packing
 from logstore.store.segments import SegmentWriter
@@ -28,12 +28,19 @@ def run_task(task: Task, segments: Path) -> Iterator[Result]:
     output = _Output(segments, task.block_bytes)
     for piece in task.pieces:
         start, blocks, offset, ending = piece.cursor, [], 0, piece.ending
+        if task.max_bytes and output.num_bytes >= task.max_bytes and isinstance(piece, Reading) and piece.ending:
+            output.portions.append(Portion(piece.source_id, piece.settings, start, [], 0, UNFINISHED))
+            continue
         try:
             for block, stored, offset in _blocks(piece, task.block_bytes):
                 output.add(block, stored, piece.settings)
                 blocks.append(stored)
                 del block
-                if output.num_bytes >= _RESULT_BYTES and stored.cursor.sealed == stored.cursor.size >= start.size:
+                may_pause = stored.cursor.sealed == stored.cursor.size > start.size and isinstance(piece, Reading)
+                if may_pause and output.num_bytes >= (task.max_bytes or _RESULT_BYTES):
+                    if task.max_bytes and piece.ending:
+                        ending = UNFINISHED
+                        break
                     output.portions.append(Portion(piece.source_id, piece.settings, start, blocks, offset))
                     yield output.close()
                     output, start, blocks = _Output(segments, task.block_bytes), stored.cursor, []

@@ -1,7 +1,6 @@
 """`--max-events`: finds the byte at which a run has read exactly so many records."""
 
-from bisect import bisect_left
-from contextlib import suppress
+from bisect import bisect_right
 
 from msgspec.structs import replace
 
@@ -22,11 +21,11 @@ class Limit:
         """Counts ahead, and ends `reading` early if need be. Its provisional records were counted by an earlier run."""
         self.left += num_provisional
         end, has_counted = reading.cursor.size, False
-        with suppress(InputError):  # the reading itself will meet it again
+        try:
             for block, cursor, _ in cut_reading(reading, self._block_bytes):
                 has_counted = True
                 if self.left == 0:
-                    return self._stop(reading, end)
+                    return self._stop(reading, end, cursor.format)
                 end = cursor.size
                 if block.kind != "records":
                     self.left -= block.kind == "oversize"
@@ -34,16 +33,17 @@ class Limit:
                 reader = formats.load(cursor.format, reading.settings)
                 count = _count(reader, block, len(block.data))
                 if count > self.left:
-                    return self._stop(reading, block.pos + _size_of_first(reader, block, self.left))
+                    return self._stop(reading, block.pos + _size_of_first(reader, block, self.left), cursor.format)
                 self.left -= count
+        except InputError:
+            pass  # the reading itself meets it again, and reports it
         if not has_counted:
             self.left -= num_provisional
-        # A file that is being written may have more by the time it is read.
-        return reading._replace(end=end) if self.left == 0 else reading
+        return reading
 
-    def _stop(self, reading: Reading, end: int) -> Reading:
+    def _stop(self, reading: Reading, end: int, format_name: str) -> Reading:
         self.left, self.was_hit = 0, True
-        return reading._replace(end=max(end, reading.cursor.size), ending=UNFINISHED)
+        return reading._replace(end=max(end, reading.cursor.size), ending=UNFINISHED, format=format_name)
 
 
 def _count(reader: Format, block: Block, size: int) -> int:
@@ -51,8 +51,12 @@ def _count(reader: Format, block: Block, size: int) -> int:
 
 
 def _size_of_first(reader: Format, block: Block, num_records: int) -> int:
-    def whole(size: int) -> int:
-        return reader.cut(block.data[:size], block.context)[0]
+    """The longest start of the block that has no more records than that, and ends with a line or a binary record."""
 
-    sizes = range(len(block.data))
-    return whole(bisect_left(sizes, num_records, key=lambda size: _count(reader, block, whole(size))))
+    def whole(size: int) -> int:
+        return (
+            reader.cut(block.data[:size], block.context)[0] if reader.binary else block.data.rfind(b"\n", 0, size) + 1
+        )
+
+    sizes = range(len(block.data) + 1)
+    return whole(bisect_right(sizes, num_records, key=lambda size: _count(reader, block, whole(size))) - 1)

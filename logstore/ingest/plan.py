@@ -15,8 +15,8 @@ from logstore.ingest.task import DONE, Ending
 from logstore.model import Checkpoint, File, Frame, Settings, display_path
 from logstore.sources.files import stat_file
 from logstore.sources.finding import Problem
-from logstore.sources.identity import Continues, Copy, Unclear, Verdict, Wait
 from logstore.sources.signs import signs_of
+from logstore.sources.verdicts import Continues, Copy, Unclear, Verdict, Wait
 
 
 class Job(NamedTuple):
@@ -37,6 +37,7 @@ class Planner:
     def plan(self, files: Sequence[File], verdicts: Mapping[str, Verdict], problems: Iterable[Problem]) -> None:
         """All moves go into one commit, since one source may take the path that another leaves."""
         continued = {verdict.source_id for verdict in verdicts.values() if isinstance(verdict, Continues)}
+        continued |= {v.absorbs for v in verdicts.values() if isinstance(v, Continues) and v.absorbs}
         for file in files:
             verdict = verdicts.get(file.path)
             source_id, _ = self._writer.look_up(file)
@@ -58,6 +59,10 @@ class Planner:
         if isinstance(verdict, Continues):
             if occupant:
                 self._ledger.open.forgotten.add(occupant.source_id)
+            if verdict.absorbs:
+                self._ledger.clear(self._writer.checkpoint(verdict.absorbs))
+                del self._ledger.open.checkpoints[verdict.absorbs]
+                self._ledger.open.forgotten.add(verdict.absorbs)
             self._continue(file, verdict)
         elif isinstance(verdict, Copy):
             self._record(file, occupant, Ending("duplicate", f"a copy of {display_path(verdict.original)}", False))

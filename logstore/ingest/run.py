@@ -3,29 +3,29 @@
 import itertools
 import math
 import os
-import shutil
 import sys
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 
 from logstore.errors import UsageError
-from logstore.ingest.dividing import estimate
+from logstore.ingest.dry_run import dry_run
 from logstore.ingest.execute import Executor
 from logstore.ingest.ledger import Ledger
 from logstore.ingest.options import Options, Overrides
-from logstore.ingest.plan import Planner, left_out
+from logstore.ingest.plan import Planner
 from logstore.ingest.runners import Runners
+from logstore.ingest.strays import Strays
 from logstore.ingest.summary import Summary
 from logstore.ingest.survey import Survey, Surveyor
 from logstore.ingest.watching import ROUND_S, Watcher
 from logstore.ingest.writing import open_writer
 from logstore.model import File
-from logstore.sources.identity import Continues, Copy, Verdict, identify
+from logstore.sources.identity import Identification
 from logstore.sources.signs import UNNAMED_STDIN
 from logstore.sources.stdin import Spool
+from logstore.sources.verdicts import Continues, Verdict, Wait
 from logstore.store.layout import Layout, writing
-from logstore.store.snapshot import Snapshot
 from logstore.store.writer import Writer
 
 _MERGE_AT, _MERGE_AT_WHILE_FOLLOWING = 48, 12
@@ -40,13 +40,15 @@ def ingest(layout: Layout, paths: Sequence[str], options: Options) -> Summary:
         raise UsageError("Name at least one file or folder to ingest, or - for standard input.")
     if options.name is not None and not (reads_stdin and options.name):
         raise UsageError("--name gives a name to standard input, so it needs both a name and the path -.")
+    if reads_stdin and sys.stdin is None:
+        raise UsageError("Standard input is closed, so there is nothing to read for the path -.")
     if options.dry_run and reads_stdin:
         raise UsageError("--dry-run cannot look at standard input without using it up.")
     overrides = Overrides(options.format, options.tz, options.encoding)
     surveyor = Surveyor([path for path in paths if path != "-"], layout.root, options, overrides)
     summary = Summary(layout.root)
     if options.dry_run:
-        _dry_run(layout, surveyor, summary)
+        dry_run(layout, surveyor, options.force, summary)
     elif not (layout.exists() or reads_stdin or options.follow) and (problems := surveyor.only_problems()):
         summary.failed = dict(problems)  # a mistyped path makes no store
     else:
@@ -78,6 +80,9 @@ class _Run:
         self._options, self._overrides, self._summary = options, overrides, summary
         self._ledger = Ledger(writer, _MERGE_AT_WHILE_FOLLOWING if options.follow or spool else _MERGE_AT)
         self._executor = Executor(self._ledger, options, overrides, runners.for_files, summary)
+        self._strays = Strays(writer)
+        self._was_disturbed = False
+        self._problems: set[str] = set()
         self._tried: set[File] = set()  # in the last round, which may have left them unsettled
         self._retried_at = time.monotonic()
         self._stdin_seen = (0, True)  # its size, and whether it was open
@@ -94,20 +99,28 @@ class _Run:
                 started, is_last = time.monotonic(), self._options.stop.is_set()
                 stdin_is_open = self._spool is not None and not self._spool.ended.is_set()
                 survey = Survey() if is_last else self._surveyor.survey(self._writer, only)
-                if follows and only is None:
+                if follows and only is None and not is_last:
                     watcher.walked(time.monotonic() - started)
+                    self._forget_problems(survey)
                 num_unchanged = self._round(survey, stdin_is_open)
                 self._summary.unchanged += num_unchanged if number == 1 else 0
                 self._summary.behind_since = None
                 if is_last or self._executor.has_reached_limit:
                     return
                 if follows:
-                    only = watcher.wait()
+                    only = watcher.wait(urgent=self._was_disturbed)
                     only = only and only | {os.path.realpath(file.path) for file in self._tried}
                 elif self._spool and stdin_is_open:
                     self._spool.ended.wait(ROUND_S)
-                elif not self._executor.was_disturbed or number >= _MAX_ROUNDS:
+                elif not self._was_disturbed or number >= _MAX_ROUNDS:
                     return
+
+    def _forget_problems(self, survey: Survey) -> None:
+        """Those that have gone away, such as a glob that now matches."""
+        now = {problem.path for problem in survey.problems}
+        for path in self._problems - now:
+            self._summary.failed.pop(path, None)
+        self._problems = now
 
     def _round(self, survey: Survey, stdin_is_open: bool) -> int:
         """Gives the number of files in which there was nothing new."""
@@ -129,40 +142,33 @@ class _Run:
             self._summary.reindexed += reindex(self._writer, sources, self._overrides, self._runners, block_bytes)
         self._executor.execute(planner.jobs, stdin_is_open)
         self._tried = set(survey.changed) if self._options.follow else set()
-        if self._executor.was_disturbed:
+        waiting = (file for file in files if isinstance(verdicts.get(file.path), Wait) and not file.spool)
+        self._was_disturbed = self._executor.was_disturbed or any(waiting)
+        if self._was_disturbed:
             self._retried_at = -math.inf
         return survey.num_unchanged + planner.num_unchanged
 
     def _identify(self, files: list[File], stdin_is_open: bool) -> tuple[list[File], dict[str, Verdict]]:
-        """Leaves out the files that the last round tried, as long as all else that happens is that files grow."""
-        is_empty = self._writer.meta.next_source_id == 1
-        fresh = [file for file in files if file.spool or file not in self._tried]
-        if len(fresh) < len(files) and time.monotonic() - self._retried_at < _RETRY_S:
-            verdicts = identify(fresh, self._writer, store_is_empty=is_empty, stdin_is_open=stdin_is_open)
+        """The files to plan, and their verdicts."""
+
+        def identify(chosen: list[File], strays: list[File]) -> Identification:
+            is_empty = self._writer.meta.next_source_id == 1
+            every = list({file.path: file for file in (*strays, *chosen)}.values())
+            return Identification(every, self._writer, store_is_empty=is_empty, stdin_is_open=stdin_is_open)
+
+        # The files that the last round tried are left out, as long as all else that happens is that files grow.
+        strays, fresh = self._strays.watched(), [file for file in files if file.spool or file not in self._tried]
+        if len(fresh) < len(files) and not strays and time.monotonic() - self._retried_at < _RETRY_S:
+            verdicts = identify(fresh, []).verdicts
             if sum(isinstance(verdict, Continues) and verdict.in_place for verdict in verdicts.values()) == len(fresh):
                 return fresh, verdicts
         self._retried_at = time.monotonic()
-        return files, identify(files, self._writer, store_is_empty=is_empty, stdin_is_open=stdin_is_open)
-
-
-def _dry_run(layout: Layout, surveyor: Surveyor, summary: Summary) -> None:
-    with ExitStack() as stack:
-        snapshot = stack.enter_context(Snapshot(layout)) if layout.exists() else layout.check_vacant()
-        survey = surveyor.survey(snapshot)
-        verdicts = identify(survey.changed, snapshot, store_is_empty=False, stdin_is_open=False) if snapshot else {}
-        summary.unchanged, summary.failed = survey.num_unchanged, dict(survey.problems)
-        for file in survey.changed:
-            verdict = verdicts.get(file.path)
-            if isinstance(verdict, Continues) and snapshot:
-                cursor = snapshot.checkpoint(verdict.source_id).cursor
-                summary.resumed += verdict.has_more
-                summary.unchanged += not verdict.has_more
-                summary.planned_bytes += (file.size - estimate(file, cursor).offset) * verdict.has_more
-            elif isinstance(verdict, Copy):
-                summary.note(file.path, "duplicate", f"a copy of {verdict.original}")
-            elif reason := left_out(file):
-                summary.note(file.path, "skipped", reason)
-            else:
-                summary.new += 1
-                summary.planned_bytes += file.size
-    summary.free_bytes = shutil.disk_usage(next(p for p in (layout.root, *layout.root.parents) if p.exists())).free
+        found, covered = identify(files, strays), {file.path for file in files}
+        if more := [file for file in self._strays.beside(found.lost) if file.path not in covered]:
+            strays += more
+            found = identify(files, strays)
+        for file in {file.path: file for file in strays if file.path not in covered}.values():
+            if isinstance(found.verdicts.get(file.path), Continues | Wait):
+                self._strays.watch(file.path)
+                files.append(file)
+        return files, found.verdicts

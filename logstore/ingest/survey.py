@@ -7,6 +7,7 @@ from pathlib import Path
 
 from logstore import formats
 from logstore.dates import microseconds, parse_when
+from logstore.errors import UsageError
 from logstore.ingest.options import Options, Overrides
 from logstore.model import File
 from logstore.sources.finding import Problem, find
@@ -26,6 +27,8 @@ class Surveyor:
         self._since, self._until = (
             None if when is None else microseconds(parse_when(when)) * 1000 for when in (options.since, options.until)
         )
+        if self._since is not None and self._until is not None and self._since >= self._until:
+            raise UsageError("--since must be earlier than --until.")
 
     def only_problems(self) -> list[Problem]:
         """The problems, if there is not one file to be found."""

@@ -47,6 +47,7 @@ class Reading(NamedTuple):
     tail: bytes = b""  # the provisional block, packed
     end: int | None = None  # where to stop, if before the file's end
     ending: Ending | None = DONE  # None if another piece goes on from `end`, which is then a record boundary
+    format: str = ""  # if it was detected from more bytes than `end` leaves
 
 
 class Portion(NamedTuple):
@@ -66,6 +67,7 @@ Piece = Reading | Portion
 class Task(NamedTuple):
     pieces: list[Piece]
     block_bytes: int
+    max_bytes: int | None = None  # of decoded input; what is left of its readings after that ends `UNFINISHED`
 
 
 class Result(NamedTuple):

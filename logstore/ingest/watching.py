@@ -38,12 +38,12 @@ class Watcher:
         with self._lock:
             self._walk_at = time.monotonic() + max(pause, _REMOTE_ROUND_S if self._has_remote else ROUND_S)
 
-    def wait(self) -> set[str] | None:
+    def wait(self, urgent: bool) -> set[str] | None:
         """The paths that have changed, or None when it is time to walk everything."""
         while not self._stop.wait(ROUND_S):
             with self._lock:
                 changed, self._changed = self._changed, set()
-            if time.monotonic() >= self._walk_at or "/" in changed:
+            if urgent or time.monotonic() >= self._walk_at or "/" in changed:
                 break
             if changed:
                 return changed

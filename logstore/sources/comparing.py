@@ -57,7 +57,11 @@ def compare(file: File, source: Checkpoint, stored: Stored) -> tuple[Match, Take
     for info in stored.block_infos(source):
         data = taker.take(info.size)
         if len(data) < info.size:
-            if data and (info.pos < source.start or data != stored.read(source, info.pos, len(data))):
+            if info.pos < source.start:  # the bytes are gone, so only a copy that is known can be told
+                agrees = taker.num_taken == source.copy_size
+            else:
+                agrees = data == stored.read(source, info.pos, len(data))
+            if data and not agrees:
                 return Match.DIFFERS, taker
             return (Match.UNREADABLE if taker.error else Match.SHORTER), taker
         if digest(data) != info.digest:
@@ -91,6 +95,13 @@ def is_prefix(copy: File, original: File) -> bool:
         if data != theirs.take(len(data)):
             return False
     return ours.num_taken > 0 and (ours.error is None or isinstance(ours.error, CutShortError))
+
+
+def decodes_whole(file: File) -> bool:
+    taker = Taker(read_from(file))
+    while taker.take(1 << 20):
+        pass
+    return taker.error is None
 
 
 def read_head(file: File) -> bytes:

@@ -87,7 +87,10 @@ class Cutter:
                 failure = error
                 break
             if self._mtime_ns and chunk.mtime_ns - self._mtime_ns > _MTIME_JUMP_NS:
+                first_line = chunk.data.find(b"\n") + 1  # which shows that the record before it is complete
+                self._take(chunk._replace(data=chunk.data[:first_line], mtime_ns=self._mtime_ns))
                 yield from self._seal()
+                chunk = chunk._replace(data=chunk.data[first_line:])
             self._take(chunk)
             held = self._size - self._cursor.sealed
             may_end_record = b"\n" in chunk.data or self._cursor.binary or self._cursor.overflowing

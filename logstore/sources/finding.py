@@ -12,7 +12,7 @@ from pathlib import Path
 from logstore.model import File
 from logstore.sources import listing
 from logstore.sources.files import is_remote, normalize, zips
-from logstore.sources.files.disk import cause
+from logstore.sources.files.disk import cause, describe
 from logstore.sources.globs import MATCHED, Glob, Progress, has_wildcards
 from logstore.sources.sifting import STORE_MARKER, Argument, Place, Problem, Sieve
 
@@ -118,7 +118,7 @@ class _DiskSearch:
         if stat.S_ISDIR(status.st_mode):
             yield from self._walk(place)
         elif stat.S_ISREG(status.st_mode):
-            file = File(place.path, status.st_size, status.st_mtime_ns, status.st_ino)
+            file = describe(place.path, status)
             yield from self._sieve.keep(file, place, zips.has_suffix(file.path) or (is_base and zips.has_magic(file)))
         elif place.path == argument.path:
             yield Problem(place.path, "a pipe or device cannot be read twice; pipe it into `logstore ingest -`")
@@ -176,8 +176,7 @@ class _DiskSearch:
                 if entry.is_file(follow_symlinks=False):
                     is_zip = zips.has_suffix(name)
                     if is_zip or (included and progress is MATCHED and sieve.is_new(real)):
-                        status = os.stat(path)
-                        file = File(path, status.st_size, status.st_mtime_ns, status.st_ino)
+                        file = describe(path, os.stat(path))
                         if is_zip:
                             yield from sieve.keep(file, Place(path, real, argument, progress, included), is_zip)
                         else:

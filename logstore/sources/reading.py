@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 from logstore.errors import InputError
 from logstore.model import Cursor, File, Frame
@@ -28,6 +28,30 @@ class Bytes(NamedTuple):
     offset: int  # about how far the file itself has been read
 
 
+class _Bounded:
+    """A file up to the size at which it was found, so that what is read is what was identified."""
+
+    def __init__(self, raw: BinaryIO, size: int) -> None:
+        self._raw, self._size, self._offset = raw, size, 0
+
+    def seek(self, offset: int) -> None:
+        self._offset = offset
+
+    def tell(self) -> int:
+        return self._offset
+
+    def read(self, size: int) -> bytes:
+        size = min(size, self._size - self._offset)
+        if size <= 0:
+            return b""
+        self._raw.seek(self._offset)
+        data = self._raw.read(size)
+        if len(data) < size:
+            raise ChangedError
+        self._offset += size
+        return data
+
+
 def read_from(file: File, pos: int = 0, frame: Frame = _FILE_START, chunk_bytes: int = 1 << 20) -> Iterator[Bytes]:
     """The decoded bytes from `pos` on. `frame` only saves work."""
     try:
@@ -35,10 +59,11 @@ def read_from(file: File, pos: int = 0, frame: Frame = _FILE_START, chunk_bytes:
             on_disk = isinstance(raw, io.FileIO) and not file.spool
             if on_disk and os.fstat(raw.fileno()).st_ino != file.inode:
                 raise ChangedError
-            if is_plain(raw, file.path):
+            as_found = cast(BinaryIO, _Bounded(raw, file.size))
+            if is_plain(as_found, file.path):
                 yield from _read_plain(raw, file, pos, chunk_bytes, on_disk)
             else:
-                yield from _read_encoded(raw, file, pos, frame if frame.pos <= pos else _FILE_START, chunk_bytes)
+                yield from _read_encoded(as_found, file, pos, frame if frame.pos <= pos else _FILE_START, chunk_bytes)
     except FileNotFoundError:
         raise ChangedError from None
 

@@ -21,6 +21,7 @@ class Meta(msgspec.Struct, array_like=True):
     next_source_id: int = 1
     edition: int = 0  # the highest in use
     versions: dict[str, int] = {}  # of each family of formats, when it wrote the segments
+    num_commits: int = 0
 
 
 _checkpoint_decoder = msgspec.msgpack.Decoder(Checkpoint)
@@ -29,11 +30,18 @@ _decode_segment = msgspec.msgpack.Decoder(Segment).decode
 
 
 class Contents:
-    def __init__(self, layout: Layout, database: Database) -> None:
+    def __init__(self, layout: Layout, database: Database, witnessed: int = 0) -> None:
+        """`witnessed` is what `layout.witnessed_commits` gave before the database was opened."""
         self.layout = layout
         self.database = database
         meta = database.get(keys.META)
         self.meta = msgspec.msgpack.decode(meta, type=Meta) if meta else Meta()
+        if self.meta.num_commits < witnessed:
+            database.close()
+            raise StoreDamagedError(
+                f"The store at {layout.root} has lost its last {witnessed - self.meta.num_commits:,} commits to damage "
+                f"in db/.\nRestore a backup, or delete {layout.witness(witnessed)}, reindex, and ingest again."
+            )
         self._segments = {s.name: s for s in (_decode_segment(value) for _, value in database.scan(keys.SEGMENTS))}
 
     def checkpoint(self, source_id: int) -> Checkpoint:
@@ -54,6 +62,9 @@ class Contents:
         if value is None:
             return None, False
         return keys.trailing_id(value), value.startswith(keys.stamp(file, settled=True))
+
+    def has_sign(self, beginning: bytes) -> bool:
+        return next(self.database.scan(keys.SIGNS + beginning), None) is not None
 
     def signed(self, sign: bytes) -> list[int]:
         """The sources that have this among their `signs`."""

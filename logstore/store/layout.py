@@ -1,6 +1,7 @@
 """The files of a store's folder, and its format version."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ from logstore.errors import StoreError
 
 FORMAT_VERSION = 1
 _MARKER_PREFIX = "logstore format "
+_WITNESS_PREFIX = "commits-"
 
 
 class Layout:
@@ -51,6 +53,22 @@ class Layout:
         sync(draft)
         draft.replace(self.marker)
         sync(self.root)
+
+    def witness(self, num_commits: int) -> Path:
+        """An empty file that counts commits: RocksDB takes damage to the end of its log for a write cut short."""
+        return self.root / f"{_WITNESS_PREFIX}{num_commits}"
+
+    def witnessed_commits(self) -> int:
+        return max((int(path.name.removeprefix(_WITNESS_PREFIX)) for path in self._witnesses()), default=0)
+
+    def set_witness(self, num_commits: int) -> None:
+        if witnesses := self._witnesses():
+            witnesses[0].rename(self.witness(num_commits))
+        else:
+            self.witness(num_commits).touch()
+
+    def _witnesses(self) -> list[Path]:
+        return [path for path in self.root.iterdir() if re.fullmatch(rf"{_WITNESS_PREFIX}\d+", path.name)]
 
     def exists(self) -> bool:
         return os.path.isfile(self.marker)

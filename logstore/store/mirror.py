@@ -11,26 +11,25 @@ from logstore.store.segments import SegmentWriter
 
 SOURCES_PER_SEGMENT = 4096  # a commit rewrites the segment of each source that it changes
 
-_SCHEMA = pa.schema(
-    {
-        "source_id": pa.int64(),
-        "path": pa.string(),
-        "format": pa.string(),
-        "state": pa.string(),
-        "ingested_bytes": pa.int64(),
-        "num_records": pa.int64(),
-        "num_rejects": pa.int64(),
-        "error": pa.string(),
-        "updated_at": pa.timestamp("us"),
-        "file_bytes": pa.int64(),
-        "mtime": pa.timestamp("us"),
-        "min_ts": pa.timestamp("us"),
-        "max_ts": pa.timestamp("us"),
-        "tz": pa.string(),
-        "encoding": pa.string(),
-        "binary": pa.bool_(),
-    }
-)
+_COLUMNS: dict[str, pa.DataType] = {
+    "source_id": pa.int64(),
+    "path": pa.string(),
+    "format": pa.string(),
+    "state": pa.string(),
+    "ingested_bytes": pa.int64(),
+    "num_records": pa.int64(),
+    "num_rejects": pa.int64(),
+    "error": pa.string(),
+    "updated_at": pa.timestamp("us"),
+    "file_bytes": pa.int64(),
+    "mtime": pa.timestamp("us"),
+    "min_ts": pa.timestamp("us"),
+    "max_ts": pa.timestamp("us"),
+    "tz": pa.string(),
+    "encoding": pa.string(),
+    "binary": pa.bool_(),
+}
+_SCHEMA = pa.schema(_COLUMNS)
 
 
 def write_mirror(folder: Path, sources: Iterable[Checkpoint]) -> Segment | None:

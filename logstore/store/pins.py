@@ -30,6 +30,10 @@ def hold(layout: Layout) -> BinaryIO:
 def retire(layout: Layout, names: Iterable[str]) -> None:
     """For the writer only, after the commit that dropped these segments."""
     pins = _pins(layout)
+    if pins and all(map(_is_free, pins)):  # this needs no free space, so it also clears up after a full disk
+        for name in names:
+            (layout.segments / name).unlink(missing_ok=True)
+        names = ()
     listing = "".join(f"{name}\n" for name in names)
     if listing or not pins:
         newest = pins[-1] if pins else layout.pins / "0"
@@ -54,6 +58,12 @@ def sweep(layout: Layout) -> None:
 def _pins(layout: Layout) -> list[Path]:
     names = os.listdir(layout.pins) if layout.pins.is_dir() else []
     return [layout.pins / name for name in sorted(filter(str.isdigit, names), key=int)]
+
+
+def _is_free(pin: Path) -> bool:
+    with suppress(FileNotFoundError), pin.open("rb") as file:
+        return _try_lock(file, fcntl.LOCK_EX)
+    return True
 
 
 def _try_lock(file: BinaryIO, kind: int) -> bool:

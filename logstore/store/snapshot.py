@@ -14,7 +14,8 @@ class Snapshot(Contents):
         self._pin = pins.hold(layout)
         try:
             self._marker = change_marker(layout.database)
-            super().__init__(layout, Database.for_reading(layout.database))
+            witnessed = layout.witnessed_commits()
+            super().__init__(layout, Database.for_reading(layout.database), witnessed)
         except BaseException:
             self._pin.close()
             raise

@@ -69,7 +69,7 @@ class Writer(Contents):
             opened.callback(lambda: self.database.close())
             if not self.created:
                 migrate(layout, self.database)
-            super().__init__(layout, self.database)
+            super().__init__(layout, self.database, layout.witnessed_commits())
             self._discard_uncommitted()
             if self.created:
                 layout.root.chmod(0o700)
@@ -107,9 +107,11 @@ class Writer(Contents):
                 commit.batch.delete(keys.segment(segment.name))
             for segment in commit.added:
                 commit.batch.put(keys.segment(segment.name), encode(segment))
+            self.meta.num_commits += 1
             commit.batch.put(keys.META, encode(self.meta))
             sync(self.layout.segments)
             self.database.write(commit.batch)
+            self.layout.set_witness(self.meta.num_commits)
             for segment in commit.retired:
                 del self._segments[segment.name]
             self._segments.update((segment.name, segment) for segment in commit.added)

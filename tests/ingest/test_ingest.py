@@ -1,4 +1,5 @@
 import gzip
+import lzma
 import os
 import resource
 import signal
@@ -141,6 +142,7 @@ def test_a_disk_that_takes_no_more_is_named_and_nothing_is_lost(cli, store, logs
         ({"workers": 0}, "at least 1"),
         ({"since": "someday"}, "as a date"),
         ({"name": "x"}, "standard input"),
+        ({"since": "1d", "until": "2d"}, "earlier than"),
     ],
 )
 def test_a_wrong_option_is_refused_before_anything_is_written(store, logs, option, complaint):
@@ -254,3 +256,38 @@ def test_the_api_works_in_a_bare_script_with_workers(store, tmp_path):
         f"print(store.ingest({str(SPARK_CASES / 'spark35-none-etl' / 'log')!r}, workers=3, block_bytes=4096).new)\n"
     )
     assert subprocess.run([COMMAND[0], script], capture_output=True, text=True, check=True).stdout == "once\n1\n"
+
+
+def test_max_events_hides_no_fault_that_follows_the_last_record(store, logs):
+    (logs / "a.gz").write_bytes(gzip.compress(log_lines(0, 5))[:-8] + bytes(8))
+    assert store.ingest(logs, max_events=5).failed and states(store) == [("a.gz", "failed")]
+
+
+def test_max_events_is_exact_after_a_banner(store, logs):
+    (logs / "a.log").write_bytes(b"a line of the banner\n" * 10 + log_lines(0, 50))
+    assert store.ingest(logs, max_events=3).num_records == 3
+
+
+def test_an_archive_that_inflates_beyond_expectation_is_committed_in_steps(store, logs, monkeypatch):
+    from logstore.ingest import extract
+
+    sizes, close = [], extract._Output.close
+    monkeypatch.setattr(extract._Output, "close", lambda output: sizes.append(output.num_bytes) or close(output))
+    data = log_lines(0, 1) * 60_000
+    for name in ("a.xz", "b.xz"):
+        (logs / name).write_bytes(lzma.compress(data))
+    summary = store.ingest(logs, block_bytes=20_000, workers=1)
+    assert max(sizes) < len(data) // 3 and b"".join(store.cat()) == data * 2
+    assert (summary.new, summary.resumed, summary.stopped) == (2, 0, False)
+
+
+def test_a_file_from_the_far_future_is_read(store, logs):
+    (logs / "a.log").write_text("one\n")
+    os.utime(logs / "a.log", (2**33 + 2**31,) * 2)
+    assert store.ingest(logs).new == store.ingest(logs).unchanged == 1
+
+
+def test_a_wrong_format_that_read_nothing_is_not_remembered(store, logs):
+    (logs / "a.log").write_bytes(log_lines(0, 5))
+    assert store.ingest(logs, format="xtc2").failed
+    assert store.ingest(logs).num_records == 5

@@ -6,6 +6,8 @@ import pytest
 
 import logstore
 from logstore.ingest import execute
+from logstore.ingest.plan import Planner
+from logstore.sources import identity, signs
 from tests.support import lines_of, log_lines, states
 
 BANNER = b"Starting the very same program, version 1.0\n" * 20
@@ -200,3 +202,113 @@ def test_a_file_that_changes_between_being_found_and_being_read(store, logs, old
     assert not store.ingest(logs).failed
     written = old if meanwhile == "vanishes" else old + MORE + NEW * 500
     assert lines_of(store) == sorted(written.decode().splitlines()) and "doomed" not in dict(states(store))
+
+
+def interfere(monkeypatch, owner, name, action):
+    """Runs `action` just before the next call of a function."""
+
+    real = getattr(owner, name)
+
+    def wrapper(*arguments, **options):
+        monkeypatch.undo()
+        action()
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(owner, name, wrapper)
+
+
+@pytest.mark.parametrize("num_written", [0, 10, 150, None])
+@pytest.mark.parametrize(
+    "moment", [(identity.Identification, "_match_copies"), (Planner, "plan")], ids=["judged", "read"]
+)
+def test_a_gzip_that_ends_while_it_is_being_looked_at_repeats_nothing(
+    store, logs, old, monkeypatch, num_written, moment
+):
+    def finish():
+        append(logs / "app.log.1.gz", packed[len(written) :])
+        (logs / "app.log.1").unlink()
+
+    (logs / "app.log").rename(logs / "app.log.1")
+    packed = gzip.compress(old)
+    (logs / "app.log.1.gz").write_bytes(written := packed[:num_written])
+    interfere(monkeypatch, *moment, finish)
+    store.ingest(logs)
+    assert holds(store, logs, old)
+
+
+@pytest.mark.parametrize("then", [b"", NEW * 900])
+def test_a_truncation_while_the_copy_is_being_compared_repeats_nothing(store, logs, old, monkeypatch, then):
+    append(logs / "app.log", MORE)
+    shutil.copy(logs / "app.log", logs / "app.log.1")
+    interfere(monkeypatch, identity.Identification, "_match_copies", lambda: (logs / "app.log").write_bytes(then))
+    assert holds(store, logs, old, MORE, then)
+
+
+@pytest.mark.parametrize("name", ["app.1.log", "app-20260304.log", "old/app.log.1"])
+def test_copytruncate_to_other_names(store, logs, old, name):
+    (logs / "old").mkdir()
+    shutil.copy(logs / "app.log", logs / name)
+    append(logs / "app.log", MORE)
+    assert holds(store, logs, old, MORE)
+    (logs / "app.log").write_bytes(NEW)
+    assert holds(store, logs, old, MORE, NEW)
+
+
+@pytest.mark.parametrize(("folder", "then_gzip"), [("old", True), ("far/away", False)])
+def test_rotation_into_another_folder(store, logs, old, folder, then_gzip):
+    append(logs / "app.log", MORE)
+    (logs / folder).mkdir(parents=True)
+    rotated = (logs / "app.log").rename(logs / folder / "app.log.1")
+    if then_gzip:
+        compress(rotated)
+    assert holds(store, logs, old, MORE)
+
+
+@pytest.mark.parametrize("then_gzip", [False, True])
+def test_a_log_that_is_named_alone_is_finished_under_its_rotated_name(store, logs, old, then_gzip):
+    (logs / "app.log.2").write_text("never asked for\n")
+    append(logs / "app.log", MORE)
+    (logs / "app.log").rename(logs / "app.log.1")
+    if then_gzip:
+        compress(logs / "app.log.1")
+    (logs / "app.log").write_bytes(NEW)
+    assert holds(store, logs / "app.log", old, MORE, NEW)
+
+
+@pytest.mark.parametrize("sizes", [(0,), (500,), (70_000, 90_000), (500, 70_000)])
+def test_a_long_log_that_is_copied_over_itself_is_not_doubled(store, logs, sizes):
+    data = log_lines(0, 3000)
+    for size in (200_000, *sizes):
+        (logs / "app.log").write_bytes(data[:size])
+        store.ingest(logs)
+    (logs / "app.log").write_bytes(data)
+    assert holds(store, logs, data) and states(store) == [("app.log", "done")]
+
+
+def test_a_mended_archive_replaces_what_the_corrupt_one_gave(store, logs):
+    data = log_lines(0, 3000)
+    packed = gzip.compress(data, compresslevel=0)
+    (logs / "a.gz").write_bytes(packed.replace(b"step 2000 ", b"stop 2000 "))
+    assert store.ingest(logs).failed
+    (logs / "a.gz").write_bytes(packed)
+    assert holds(store, logs, data) and states(store) == [("a.gz", "done")]
+
+
+def test_a_short_copy_that_was_removed_stays_removed_when_it_is_compressed(store, logs, old):
+    (logs / "app.log.1").write_bytes(old[:-20])
+    (logs / "app.log").write_bytes(b"")
+    store.ingest(logs)
+    store.remove(logs / "app.log.1")
+    compress(logs / "app.log.1")
+    assert holds(store, logs)
+
+
+def test_new_files_are_not_compared_with_every_deleted_one_of_the_same_banner(store, logs, monkeypatch):
+    tried, is_plausible = [], signs.is_plausible
+    monkeypatch.setattr(signs, "is_plausible", lambda *pair: tried.append(1) or is_plausible(*pair))
+    for first in (0, 200):
+        for file in logs.iterdir():
+            file.unlink()
+        for number in range(first, first + 200):
+            (logs / f"job-{number}.log").write_bytes(BANNER + log_lines(number, 1))
+        assert store.ingest(logs).new == 200 and len(tried) <= 400

@@ -93,3 +93,17 @@ def test_verify_finds_a_flipped_bit_anywhere(filled, tmp_path):
         assert found, (file.name, at - size, bit)
         flip(file, at, bit)
     assert not filled.verify().faults
+
+
+def test_commits_that_the_write_ahead_log_has_lost_are_an_error_with_a_way_on(filled, tmp_path):
+    shutil.copytree(filled.path / "db", tmp_path / "earlier")
+    (tmp_path / "logs" / "b.log").write_text("later\n")
+    filled.ingest(tmp_path / "logs")
+    shutil.rmtree(filled.path / "db")
+    (tmp_path / "earlier").rename(filled.path / "db")
+    for call in (filled.verify, filled.compact, lambda: filled.sql("from logs")):
+        with pytest.raises(logstore.StoreDamagedError, match=r"lost its last 1 commits(?s:.*)delete .*commits-"):
+            call()
+    next(filled.path.glob("commits-*")).unlink()
+    filled.reindex()
+    assert filled.ingest(tmp_path / "logs").new == 1 and not filled.verify().faults

@@ -18,6 +18,11 @@ def gone(path: str) -> FileNotFoundError:
     return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
 
 
+def describe(path: str, status: os.stat_result) -> File:
+    mtime_ns = status.st_mtime_ns  # the store has 64 bits for it, which end in 2262
+    return File(path, status.st_size, mtime_ns if -(2**63) < mtime_ns < 2**63 else 0, status.st_ino)
+
+
 def stat_path(path: str) -> File | None:
     try:
         status = os.stat(path)
@@ -25,7 +30,7 @@ def stat_path(path: str) -> File | None:
         return None
     except OSError as error:
         raise InputError(f"cannot look at the file: {cause(error)}") from None
-    return File(path, status.st_size, status.st_mtime_ns, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+    return describe(path, status) if stat.S_ISREG(status.st_mode) else None
 
 
 def open_path(path: str) -> BinaryIO:

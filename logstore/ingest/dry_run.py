@@ -1,0 +1,38 @@
+"""`--dry-run`: what an ingest would read."""
+
+import shutil
+from contextlib import nullcontext
+
+from logstore.ingest.dividing import estimate
+from logstore.ingest.plan import left_out
+from logstore.ingest.summary import Summary
+from logstore.ingest.survey import Surveyor
+from logstore.sources.identity import Identification
+from logstore.sources.verdicts import Continues, Copy
+from logstore.store.layout import Layout
+from logstore.store.snapshot import Snapshot
+
+
+def dry_run(layout: Layout, surveyor: Surveyor, force: bool, summary: Summary) -> None:
+    if not layout.exists():
+        layout.check_vacant()
+    with Snapshot(layout) if layout.exists() else nullcontext() as snapshot:
+        survey, verdicts = surveyor.survey(snapshot), {}
+        if snapshot:
+            verdicts = Identification(survey.changed, snapshot, store_is_empty=False, stdin_is_open=False).verdicts
+        summary.unchanged, summary.failed = survey.num_unchanged, dict(survey.problems)
+        for file in survey.changed:
+            verdict = verdicts.get(file.path)
+            source = snapshot.checkpoint(verdict.source_id) if snapshot and isinstance(verdict, Continues) else None
+            if source and isinstance(verdict, Continues) and not (verdict.starts_over or (force and source.start)):
+                summary.resumed += verdict.has_more
+                summary.unchanged += not verdict.has_more
+                summary.planned_bytes += (file.size - estimate(file, source.cursor).offset) * verdict.has_more
+            elif isinstance(verdict, Copy):
+                summary.note(file.path, "duplicate", f"a copy of {verdict.original}")
+            elif reason := left_out(file):
+                summary.note(file.path, "skipped", reason)
+            else:
+                summary.new += 1
+                summary.planned_bytes += file.size
+    summary.free_bytes = shutil.disk_usage(next(p for p in (layout.root, *layout.root.parents) if p.exists())).free
