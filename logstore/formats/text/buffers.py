@@ -17,6 +17,7 @@ _wrap: Any = pa.py_buffer  # and know nothing of NumPy's buffers
 _from_buffers: Any = pa.Array.from_buffers
 
 CHUNK = 1 << 18  # temporaries of this size stay in the CPU's cache and cost no page faults
+_NINES = np.full(CHUNK, 9, np.uint8)  # `np.maximum` is many times slower with a scalar
 _MOST_DIGITS = 18  # that always fit 64 bits
 
 
@@ -85,12 +86,12 @@ def spread(values: Any, rows: Ints, size: int) -> Any:
 
 
 def zero_digits(buffer: Bytes) -> Bytes:
+    """Counted down from `9`, with wrapping, the digits are the bytes 0 to 9."""
     zeroed = np.empty_like(buffer)
     for base in range(0, len(buffer), CHUNK):
-        chunk = buffer[base : base + CHUNK]
-        digits = chunk - np.uint8(ord("0"))
-        digits *= (digits < 10).view(np.uint8)
-        np.subtract(chunk, digits, out=zeroed[base : base + CHUNK])
+        chunk = np.subtract(ord("9"), buffer[base : base + CHUNK], out=zeroed[base : base + CHUNK])
+        np.maximum(chunk, _NINES[: len(chunk)], out=chunk)
+        np.subtract(ord("9"), chunk, out=chunk)
     return zeroed
 
 
