@@ -87,6 +87,21 @@ def test_columns_narrow_a_batch_and_leave_its_rows_alone(store, columns):
         assert some.equals(every.select([*columns, "record"]), check_metadata=True)
 
 
+def test_datagrams_of_one_time_are_in_the_order_of_their_sources_whichever_was_stored_first(store, tmp_path):
+    first, _ = write_run(tmp_path / "run", range(10, 1000), [*range(10, 1000), 1000], end=None)
+    store.ingest([tmp_path / "run"])
+    first.events([1000, 1000]).write(tmp_path / "run", big=False)
+    store.ingest([tmp_path / "run"])
+    last = list(store.batches("xtc_datagrams", size=990))[-1]
+    assert [path[-18:-14] for path in last["path"].to_pylist()] == ["s000", "s000", "s001"]
+
+
+def test_a_condition_may_ask_another_table(store):
+    store.ingest([SAMPLE])
+    where = "timestamp in (select timestamp from xtc_values where detector = 'camera')"
+    assert [len(events_in(batch)) for batch in store.batches("xtc_datagrams", size=3, where=where)] == [3, 1]
+
+
 def test_a_batch_pickles_without_its_neighbours(store, tmp_path):
     write_run(tmp_path / "run", range(10, 5010), end=6000)
     store.ingest([tmp_path / "run"])

@@ -2,7 +2,10 @@ select
     source_id,
     path,
     pos,
-    (from _xtc_services)[service + 1] as service,
+    [
+        'ClearReadout', 'Reset', 'Configure', 'Unconfigure', 'BeginRun', 'EndRun', 'BeginStep', 'EndStep', 'Enable',
+        'Disable', 'SlowUpdate', 'L1Accept_EndOfBatch', 'L1Accept'
+    ][service + 1] as service,
     timestamp,
     make_timestamp((((timestamp >> 32) + 631152000) * 1000000 + (timestamp & 4294967295) // 1000)::bigint) as ts,
     detector,
