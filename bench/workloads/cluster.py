@@ -66,7 +66,7 @@ def _drive(logs: Path, store: Path, runs: int) -> list[dict[str, float]]:
 def _cpu_seconds() -> dict[str, float]:
     python = psutil.Process()
     (jvm,) = python.children()
-    workers = [process for process in jvm.children(recursive=True) if "pyspark.daemon" in process.cmdline()]
+    workers = filter(_is_worker, jvm.children(recursive=True))
     compiling = sum(thread.user_time + thread.system_time for thread in jvm.threads() if _is_compiler(thread.id))
     return dict(zip(_SIDES, (_spent(python), _spent(jvm) - compiling, sum(map(_spent, workers))), strict=True))
 
@@ -74,6 +74,12 @@ def _cpu_seconds() -> dict[str, float]:
 def _spent(process: psutil.Process) -> float:
     times = process.cpu_times()
     return times.user + times.system
+
+
+def _is_worker(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):  # Spark also runs short commands, which may have ended
+        return "pyspark.daemon" in process.cmdline()
+    return False
 
 
 def _is_compiler(thread_id: int) -> bool:
