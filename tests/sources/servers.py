@@ -54,6 +54,7 @@ class S3:
             endpoint_override=f"http://{HOST}:{port}",
             allow_bucket_creation=True,
             allow_delayed_open=True,
+            request_timeout=120,  # a new server is slow, and a write that is given up on and retried lands twice
         )
 
     def put(self, key, data):

@@ -111,6 +111,8 @@ def _as_input_error() -> Iterator[None]:
     except (InputError, FileNotFoundError):
         raise
     except Exception as error:  # zipfile passes on the errors of struct, zlib, bz2, lzma and the codecs as they are
+        if isinstance(error.__context__, FileNotFoundError):  # which zipfile would call "not a zip file"
+            raise InputError("the zip was replaced while it was being read") from None
         reason = disk.cause(error) if isinstance(error, OSError) else str(error) or "it ends too early"
         raise InputError(f"cannot read the zip: {reason}") from None
 
