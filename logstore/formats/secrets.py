@@ -9,15 +9,17 @@ import re2
 MASK = "*********(redacted)"  # as Spark writes it
 
 _KEY_KINDS = (
-    "access|account|api|app|auth|client|encryption|license|master|private|session|shared|signing|ssh|subscription"
+    "access|account|aes|api|app|auth|client|cryption|hmac|license|master|private|pvt|sas|session|shared"
+    "|signing|ssh|storage|subscription"
 )
 _SECRET_WORD = (
-    rf"passw(?:or)?d|passphrase|passcode|pwd|secret|token|credential|authorization|cookie|(?:{_KEY_KINDS})[._-]?key"
-    r"|(?:db|key|store|user)pass|auth\.user\.info"
+    rf"passw(?:or)?d|passphrase|passcode|pwd|pswd|secret|token|credential|authorization|cookie|(?:{_KEY_KINDS})[._-]?key"
+    r"|(?:db|key|store|user)pass|[._]pass[._]|auth\.user\.info|\.sas\.[\w-]+\.\w+\.(?:blob|dfs)\.|eventhubs\.connectionstring"
+    r"|client_assertion|key(?:tab)?[._-]?(?:pem|base64)"
 )
-_LAST_WORD = "pass|pw|sig|signature|sas|auth|creds|jwt"  # these count only as the last word of a name
+_LAST_WORD = "pass|pw|psw|sig|signature|sas|auth|creds|jwt"  # these count only as the last word of a name
 
-_SECRET_NAME = re.compile(rf"{_SECRET_WORD}|(?:^|[^a-z])(?:{_LAST_WORD})$|[._]key$|\.sas\..*\.net$")
+_SECRET_NAME = re.compile(rf"{_SECRET_WORD}|(?:(?:^|^-d|[^a-z])(?:{_LAST_WORD})|(?<!by)(?<!com)pass|[._]key|_pat)$")
 # A name that ends like this is a setting about a secret, not the secret.
 _SETTING_NAME = re.compile(
     r"(?:enabled?|providers?|class|classname|impl|type|[._-]file|filename|path|[._-]dir|interval|timeout|lifetime"
@@ -33,21 +35,59 @@ _COLUMN = re.compile(r"[\w.]+#\d+L?")  # as a plan names it
 
 # A name that may be a secret's, up to what may give it a value. RE2 finds these far quicker than `re` would.
 _NAMED = re2.compile(
-    rf"""(?i:(?:{_SECRET_WORD})[\w.-]*|{_LAST_WORD}|\.key)(?:#\d+L? *=|\\*["'`]?[ \t=:,>%-])|(?i:[?&]key=)|_KEY="""
+    rf"""(?i:(?:{_SECRET_WORD})[\w.-]*|{_LAST_WORD}|\.key)(?:#\d+L? *=|\\*["'`]?[\s=:,<>!%-]|\\[nu])"""
+    r"""|(?i:[?&_]key=|_key\\*":)"""
 )
 _NAME = re.compile(r"(?:[\w.]|-(?!>))*+")
-_SEPARATOR = re.compile(r"""(#\d++L?)?(?:\\*+["'`])?(?:[ \t]*+(->|=>|==?|:|%3[Dd]|,|>)|[ \t])[ \t]*+""")
-_QUOTED = r"""\\++"(?:[^\\"]|\\++(?!"))*+|"(?:[^\\"]|\\.)*+|'(?:[^\\']|\\.|'')*+|\{[^{}]*+(?=\})"""
-_BARE = r"""(?:(?:Bearer|Basic|Token) )?(?:[^\s&;,"\\]|\\(?!["nrt])|[&;,](?![\s"']|$|[\w. -]{1,40}=))++"""
+_SEPARATOR = re.compile(
+    r"""
+    (\#\d++L?)? (?:\\*+["'`])?  # a column's number, and the end of a quoted name
+    (?: [ \t]*+
+        (   </name>(?:\s|\\n)*+<value> | ,\s*+(?:\\*+")?value(?:\\*+")?[ ]?[:=]  # the name is itself a value
+          | :[ ]?[Ss]tr(?:ing)?[ ]= | (?i:\b(?:like|in)(?=[ ]?\(?['"]))
+          | -> | => | <> | [:!=]?= | : | %3[Dd] | \\++u003[Dd] | , | >
+        )
+      | (?=\s|\\n)
+    )
+    (?: (?:\s|\\n|[(\[]){0,100}+ (?:[bfrsu]{1,2}(?=['"]))? (?:""(?=")|'{2}(?='))? (?=\\*+["'])  # up to a quote
+      | [ \t]*+
+    )
+    """,
+    re.VERBOSE,
+)
+_QUOTED = r"""\\++"(?:[^\\"]|\\++(?!"))*+|"(?:[^\\"]|\\.)*+|'(?:[^\\']|\\.|'')*+|\{(?:[^{}]|\}\}\b)*+(?=\}\B)"""
+_BARE = (
+    r"(?i:(?:bearer|basic|token|negotiate|apikey) )?"
+    r"""(?:[^\s&;,"\\<]|<(?!/)|\\{0,7}+"\b|\\(?!["nrt])|[&;,](?![\s"']|$|[\w. -]{1,40}=))++"""
+)
 _VALUE = re.compile(f"({_QUOTED})|{_BARE}", re.DOTALL)
 _MAP_VALUE = re.compile(rf"""({_QUOTED})|(?:[^\n,)"]|,(?! )|\)(?![\s,)\]"]|$))++""", re.DOTALL)  # Map(key -> a b, …)
 
+_UP_TO_SEMICOLON = re.compile(r"""[^;="\n]{1,128}+(?=;)""")  # a connection string's values may hold spaces
+_LAST_ON_LINE = re.compile(r"\S++[ \r]*+$", re.MULTILINE)
+
 # Secrets that their shape gives away: a hint for RE2, and a pattern whose first group stays.
 _SHAPES = (
-    (r"://[^\s/:@]*:\S*@", r"""(://[^\s/:@]*+:)(?!\d++[/;,?])(?:[^\s/"']+|[^\s"'@]{1,128})(?=@)"""),
-    (r"jdbc:oracle:\w+:\w+/", r"(jdbc:oracle:\w++:\w++/)[^\s@]{1,128}+(?=@)"),
+    (r":\\?/\\?/[^\s/:]*:\S*@", r"""(:\\?/\\?/[^\s/:]*+:)(?!\d++[/;,?\\])(?:[^\s/"']+|[^\s"'@]{1,128})(?=@)"""),
+    (r"(?i)%3A%2F%2F[\w.-]*%3A", r"(?i)(%3A%2F%2F[\w.-]*+%3A)(?!\d++%2F)[\w.%~+-]{1,128}(?=%40)"),
+    (r"https?://[\w-]{20}[\w-]*@", r"(https?://)[\w-]{20,}+(?=@)"),
+    (r"jdbc:oracle:\w+:[\w.#$]+/", r"(jdbc:oracle:\w++:[\w.#$]++/)[^\s@]{1,128}+(?=@)"),
+    (r"[?&]code=[\w%-]{20}", r"([?&]code=)[\w%=/+-]{20,}"),
+    (
+        r"curl |mysql(?:dump)? |sshpass ",
+        r"""(\bcurl .{0,300}?(?<= )(?:-u|--user) ['"]?[^\s:]{0,100}:|\bmysql(?:dump)? .{0,300}?(?<= )-p|sshpass -p ?)"""
+        r"""['"]?[^\s'"\\]+""",
+    ),
+    (
+        r"(?i)aes_(?:en|de)crypt\(",
+        r"(?i)(aes_(?:en|de)crypt\((?:[^(),]|\((?:[^()]|\([^()]{0,200}\)){0,200}+\)){1,200}+, ?(?:\w+\()?)"
+        r"""(?:'[^']*+'|\\?"[^"]*+"|0x\w++|(?<=cast\()[^\s#]++(?= as))""",
+    ),
     (r"[Bb]earer ", r"(\b[Bb]earer )[\w.~+/=-]{8,}"),
-    (r"(?i)identified by ", r"""(?i)(identified by \\?['"]?)[^\s'"\\]+"""),
+    (
+        r"(?i)identified\s+(?:by|with)\s",
+        r"""(?i)(identified\s+(?:with \w+ )?by\s+(?:password )?\\?['"]?)(?:(?<=['"])[^'"\\]+|[^\s'"\\]+)""",
+    ),
     (r"hooks\.slack\.com/", r"(hooks\.slack\.com/services/)[\w/]+"),
     (r"PRIVATE KEY-----", r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)(?:[^-]|-(?!----))++"),
     (
@@ -120,16 +160,18 @@ def _secret_after(text: str, word: int) -> tuple[int, int]:
     length = _name_end(before[::-1], 0)
     name, before = text[word - length : end][-_NAME_CHARACTERS:], before[: len(before) - length]
     column, sign = separator.groups()
-    quoted = text.startswith(("'", '"', '\\"'), separator.end())
-    if not (_is_secret_in_text(before, name, separator[0]) and _assigns(before, name, sign, quoted)):
+    if not (_is_secret_in_text(before, name, separator[0]) and _assigns(before, name, sign, text, separator.end())):
         return end, end
-    value = (_MAP_VALUE if sign == "->" else _VALUE).match(text, separator.end())
+    is_header = separator[0] == ": " and name.lower().endswith(("authorization", "cookie"))
+    value = (_MAP_VALUE if sign == "->" or is_header else _VALUE).match(text, separator.end())
     if not value:
         return end, end
     if value[1]:
         start, stop = value.end() - len(value[1].lstrip("\\")) + 1, value.end()
     else:
         start, stop = value.start(), value.start() + len(value[0].rstrip(")]}'"))
+        if before.endswith(";") and (spaced := _UP_TO_SEMICOLON.match(text, start)):
+            stop = max(stop, spaced.end())
     harmless = _HARMLESS_VALUE.fullmatch(text, start, stop) or (column and _COLUMN.fullmatch(text, start, stop))
     return (stop, stop) if harmless else (start, stop)
 
@@ -140,17 +182,21 @@ def _is_secret_in_text(before: str, name: str, separator: str) -> bool:
         return before.endswith(("?", "&")) and separator == "="
     if name.lower().endswith(("_key", ".key")) and not is_secret_name(name[:-4] + "key"):
         dotted = name.lower().endswith(".key") and name.count(".") > 1 and not separator.startswith("#")
-        return dotted or (name.endswith("_KEY") and separator == "=")
+        is_property = name.startswith("-D") or ("." in name and separator.lstrip("\\").startswith('":'))
+        return dotted or is_property or (name.endswith("_KEY") and separator == "=")
     return is_secret_name(name)
 
 
-def _assigns(before: str, name: str, sign: str | None, quoted: bool) -> bool:
-    """Whether what follows a name is its value, and not more prose or the next of some columns."""
+def _assigns(before: str, name: str, sign: str | None, text: str, at: int) -> bool:
+    """Whether what follows a name, at `at`, is its value, and not more prose or the next of some columns."""
+    quoted = text.startswith(("'", '"', '\\"'), at)
     match sign:
+        case None if name.startswith("spark.") and _LAST_ON_LINE.match(text, at):  # as in spark-defaults.conf
+            return True
         case None:  # --password x, PASSWORD 'x'
             return name.startswith("-") or (quoted and not before.lower().endswith(("unexpected ", "unrecognized ")))
-        case ",":  # option("password", "x"), EqualTo(password,x)
-            return quoted or before.endswith("(")
+        case ",":  # option("password", "x"), EqualTo(password,x), [--password, x]
+            return quoted or before.endswith("(") or name.startswith("--")
         case ">":
             return before.endswith("<")
         case ":":

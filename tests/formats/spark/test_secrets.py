@@ -35,7 +35,36 @@ from tests.support import dump
         ("CREATE USER a IDENTIFIED BY '%s'", "abc"),
         ("Filter (password#12 = %s)", "hunter2"),
         ("PushedFilters: [EqualTo(token,%s)]", "abc"),
-        ("<password>%s", "abc"),
+        ("<password>%s</password>", "a<b"),
+        ("<name>fs.s3a.secret.key</name>\n  <value>%s</value>", "abc"),
+        ('{"name": "DB_PASSWORD", "value": "%s"}', "abc"),
+        ("EnvVar(name=DB_PASSWORD, value=%s, valueFrom=null)", "abc"),
+        ("jdbc:sqlserver://db;password=%s;encrypt=true", "three short words"),
+        ("Driver=x;PWD={%s};", "a}}b"),
+        ("password=%s", 'a"b'),
+        ("jdbc:bigquery://x;OAuthPvtKey=%s;a=b", "abc"),
+        ("jdbc:oracle:thin:c##app.user/%s@db", "tiger"),
+        ("postgres://ann@server:%s@db/x", "abc"),
+        ("https:\\/\\/ann:%s@db\\/x", "abc"),
+        ("url=https%3A%2F%2Fann%3A%s%40db", "abc"),
+        ("https://%s@git/repo", "0123456789abcdef" * 2),
+        ("https://f/api/x?code=%s", "0123456789abcdef" * 2),
+        ("https://a/c?sv\\u003d1\\u0026sig\\u003d%s", "abc"),
+        ("-Dpw=%s -DmysqlPass=%s -Dcipher.key=%s -Dmy_key=%s -DstorageKey=%s", "abc"),
+        ("[--password, %s]", "abc"),
+        ("curl -s -u ann:%s http://x; mysql -uroot -p%s db; sshpass -p %s ssh", "abc"),
+        ("spark.hadoop.fs.s3a.secret.key   %s\nspark.master yarn", "abc"),
+        ('conf.set(\n  "fs.azure.sas.c.a.blob.core.chinacloudapi.cn",\n  "%s")', "abc"),
+        ('.option("password", f"%s").option("password", """%s""")', "abc"),
+        ('val password: String = "%s"', "abc"),
+        ("OPTIONS (password\n'%s')", "abc"),
+        ("IDENTIFIED WITH plugin BY '%s'", "a b"),
+        ("where password in ('%s') or password like '%s' or password <> '%s'", "abc"),
+        ("select aes_decrypt(unbase64(card), %s, 'GCM')", "'0123456789abcdef'"),
+        ("Project [aes_encrypt(cast(card#1 as binary), %s, GCM)]", "0x3031"),
+        ('{"spark.executorEnv.S3_KEY":"%s","password":["%s"]}', "abc"),
+        ("Authorization: %s\nHost: a", "SharedKey account:abc"),
+        ("Cookie: %s\nHost: a", "a=b; session=c"),
         ("Authorization: %s", "Basic YTpi"),
         ("sent Bearer %s today", "abcdef.123456"),
         ("denied for %s.", "AKIA" + "A" * 16),
@@ -56,6 +85,9 @@ def test_a_secret_is_masked_and_nothing_else(template, secret):
         "abfss://container@account.dfs.core.windows.net/x hdfs://host:8020/a@b",
         "Unrecognized token 'foo': the password is wrong",
         "/etc/passwd:/etc/passwd:ro",
+        "spark.authenticate.secret is not set",
+        "select token\nfrom t where token in (select 1) and aes_encrypt(card, key_column) = x",
+        '{"order_key": 5} https://api/x?code=US',
         f"password={MASK}",
     ],
 )
@@ -66,7 +98,8 @@ def test_ordinary_text_stays(text):
 @pytest.mark.parametrize(
     ("name", "secret"),
     [
-        *[(name, True) for name in ("db.pwd", "my.pass", "fs.s3a.secret.key", "app.apiKey", "x.basic.auth.user.info")],
+        *[(name, True) for name in ("db.pwd", "myPass", "db.pass.prod", "GH_PAT", "a.hmacKey", "ssl.key.pem")],
+        *[(name, True) for name in ("my.pass", "fs.s3a.secret.key", "app.apiKey", "x.basic.auth.user.info")],
         *[(name, False) for name in ("fs.s3a.aws.credentials.provider", "spark.sql.bypass", "token.renew-interval")],
     ],
 )
@@ -75,7 +108,7 @@ def test_a_property_is_judged_by_its_name(name, secret):
 
 
 @pytest.mark.parametrize(
-    "piece", ["password", "pwd={", "token ", "://a:", "a.key.", "pwd=\\", "eyJ", "pwd -> )", "pwd=&a"]
+    "piece", ["password", "pwd={", "token ", "://a:", "a.key.", "pwd=\\", "eyJ", "pwd -> )", "pwd=&a", "curl "]
 )
 def test_text_made_to_be_slow_is_masked_all_the_same(piece):
     """A pattern that took quadratic time would need minutes here."""
