@@ -18,11 +18,12 @@ def _read(logs: StoredLogs, source: Mapping[str, Any], columns: Sequence[str]) -
 
     from logstore.formats.arrow import schema
     from logstore.formats.spark.parsing import named_lines
+    from logstore.formats.spark.reader import with_line_feeds
 
     checkpoint = logs.checkpoint(source["source_id"])
     encoding = checkpoint.settings.encoding
     for block in logs.blocks(checkpoint):
-        if block.kind == "records" and (events := list(named_lines(block, encoding))):
+        if block.kind == "records" and (events := list(named_lines(with_line_feeds(block), encoding))):
             positions, names, lines = zip(*events, strict=True)
             texts = [str(line, encoding, "replace") if "json" in columns else None for line in lines]
             yield pa.table([positions, names, texts], schema=schema(_COLUMNS))

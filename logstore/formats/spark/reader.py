@@ -4,6 +4,9 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
+from logstore.errors import NotALogError
 from logstore.formats.contract import Extraction, Format
 from logstore.model import Block, Settings
 
@@ -14,6 +17,7 @@ _LONG_EVENT = re.compile(
     rb'|"physicalPlanDescription"\s*:\s*"'
 )
 _ANY_EVENT = re.compile(rb'\{\s*"Event"\s*:\s*"(?:com|org|io)\.[\w.$]*(?:[Ss]park|databricks)')
+_NOT_BY_LINE = re.compile(rb"\[\s*\{|\{\s*\n")  # how an array of events, or an indented event, begins
 _JUDGED_LINES = 20
 
 
@@ -24,12 +28,21 @@ class SparkFormat(Format):
     def extract(self, blocks: Sequence[Block]) -> Extraction:
         from logstore.formats.spark.extraction import extract
 
-        return extract(blocks, self._encoding)
+        return extract([*map(with_line_feeds, blocks)], self._encoding)
+
+
+def with_line_feeds(block: Block) -> Block:
+    """JSON has no raw carriage return inside a value, so each one ends a line."""
+    return replace(block, data=block.data.replace(b"\r", b"\n")) if b"\r" in block.data else block
 
 
 def detect(sample: bytes, settings: Settings) -> str | None:
     """A log begins with an event, though the first line may be the rest of a cut one, or a vendor's."""
-    lines = sample.removeprefix(BOM_UTF8).lstrip().split(b"\n", _JUDGED_LINES)[:_JUDGED_LINES]
+    sample = sample.removeprefix(BOM_UTF8).lstrip().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if _NOT_BY_LINE.match(sample) and _EVENT.search(sample):
+        command = "jq -c '.[]'" if sample.startswith(b"[") else "jq -c ."
+        raise NotALogError(f"Spark events that are not one to a line; ingest the output of `{command} FILE` instead")
+    lines = sample.split(b"\n", _JUDGED_LINES)[:_JUDGED_LINES]
     for number, line in enumerate(line.strip() for line in lines if line.strip()):
         if not line.startswith(b"{"):
             if number:

@@ -32,6 +32,27 @@ def test_spelling_and_block_size_do_not_show(tmp_path, case):
     assert tables_of(tmp_path / "resaved", resaved, block_bytes=4096) == tables_of(tmp_path / "clean", real(case))
 
 
+def test_carriage_returns_alone_end_lines_too(tmp_path):
+    data = real("spark35-zstd-aqe")
+    assert tables_of(tmp_path / "resaved", data.replace(b"\n", b"\r")) == tables_of(tmp_path / "clean", data)
+    with logstore.open(tmp_path / "resaved/store") as store:
+        assert store.sql("select count(*) from spark_events").fetchall() == [(data.count(b"\n"),)]
+
+
+@pytest.mark.parametrize(
+    ("text", "command"),
+    [
+        (json.dumps([app_start(), task_end(0)]), "jq -c '.[]' FILE"),
+        (json.dumps([app_start(), task_end(0)], indent=2), "jq -c '.[]' FILE"),
+        (json.dumps(app_start(), indent=2), "jq -c . FILE"),
+    ],
+    ids=["array", "indented array", "indented"],
+)
+def test_events_that_are_not_one_to_a_line_get_a_way_out(cli, tmp_path, text, command):
+    (tmp_path / "log.json").write_text(text)
+    assert command in cli("ingest", tmp_path / "log.json").stderr
+
+
 @pytest.mark.parametrize("spelling", [float, str])
 def test_whole_numbers_may_be_spelled_otherwise(spelling):
     event = json.loads(spell(task_end(7)), parse_int=spelling)
