@@ -13,6 +13,9 @@ from logstore.store.snapshot import Snapshot
 if TYPE_CHECKING:
     from logstore.query.session import Session
 
+_MERGE_BYTES = 128 << 20
+_COPIES_OF_A_BLOCK = 12  # a sort needs room for these, and one long record makes a large block
+
 
 def cat(layout: Layout, patterns: Sequence[str], on_note: Callable[[str], object]) -> Iterator[bytes]:
     with Snapshot(layout) as snapshot:
@@ -40,6 +43,8 @@ def cat_by_time(
         yield from (as_lines(contents, piece)[0] for piece in whole_blocks(contents, whole))
         pieces = timed_pieces(session, timed, period or Period())
         if merge:
+            sizes = (info.size for source in timed for info in contents.stored_infos(source))
+            session.spill_early(_MERGE_BYTES + _COPIES_OF_A_BLOCK * max(sizes, default=0))
             yield from merged(session, pieces)
         else:
             yield from (as_lines(contents, piece)[0] for piece in pieces)

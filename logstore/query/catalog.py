@@ -107,6 +107,14 @@ def _views_beneath(sql: str, seen: set[str]) -> list[str]:
 
 
 @cache
+def stored_beneath(name: str) -> frozenset[str]:
+    """The stored tables that a table may read."""
+    if name not in view_files():
+        return frozenset({name} & stored_tables().keys())
+    return frozenset().union(*(stored_beneath(table) for table in view_inputs(name) if table != name))
+
+
+@cache
 def all_names() -> frozenset[str]:
     return frozenset({*stored_tables(), *block_tables(), *view_files()})
 

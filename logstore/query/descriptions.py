@@ -7,22 +7,28 @@ from typing import Any
 from logstore.query import catalog
 from logstore.query.failures import explained, unknown_table
 from logstore.query.session import Session
+from logstore.store.contents import MIRROR
 
 _UNITS = {"bytes": "bytes", "ms": "milliseconds", "ns": "nanoseconds", "s": "seconds"}
 
 
 def list_tables(session: Session) -> list[dict[str, Any]]:
-    """`num_rows` is None where counting would take unpacking every stored block."""
-    tables = []
     with explained():
-        for name in catalog.public_names():
-            if catalog.reads_blocks(name):
-                sources = catalog.block_tables().get(name) or catalog.block_tables()[f"_{name}"]
-                num_rows = None if session.sql(f"from ({sources.sources}\n) limit 1").fetchall() else 0
-            else:
-                [(num_rows,)] = session.sql(f"select count(*) from {name}").fetchall()
-            tables.append({"name": name, "num_rows": num_rows, "description": table_description(name)})
-    return tables
+        return [
+            {"name": name, "num_rows": _count_rows(session, name), "description": table_description(name)}
+            for name in catalog.public_names()
+        ]
+
+
+def _count_rows(session: Session, name: str) -> int | None:
+    """None where counting would take unpacking every stored block, or working out a costly view."""
+    if catalog.reads_blocks(name):
+        table = catalog.block_tables().get(name) or catalog.block_tables()[f"_{name}"]
+        return None if session.sql(f"from ({table.sources}\n) limit 1").fetchall() else 0
+    if table_entry(name, "costly"):
+        return None if any(map(session.snapshot.segments, catalog.stored_beneath(name) - {MIRROR})) else 0
+    [(num_rows,)] = session.sql(f"select count(*) from {name}").fetchall()
+    return int(num_rows)
 
 
 def list_columns(session: Session, table: str) -> list[dict[str, Any]]:
@@ -30,7 +36,12 @@ def list_columns(session: Session, table: str) -> list[dict[str, Any]]:
     with explained():
         relation = session.sql(f"from {table}")
     return [
-        {"name": name, "type": _type_name(kind), "unit": unit(name, str(kind)), "description": _describe(table, name)}
+        {
+            "name": name,
+            "type": _type_name(kind),
+            "unit": unit(name, str(kind)),
+            "description": column_description(table, name),
+        }
         for name, kind in zip(relation.columns, relation.types, strict=True)
     ]
 
@@ -61,7 +72,7 @@ def unit(column: str, kind: str) -> str | None:
     return "bytes" if column in ("bytes", "pos") else _UNITS.get(column.rpartition("_")[2])
 
 
-def _describe(table: str, column: str) -> str | None:
+def column_description(table: str, column: str) -> str | None:
     """By the table itself, else by its family, else by any."""
     entries = _entries(table)
     places = [

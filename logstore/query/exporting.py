@@ -21,19 +21,20 @@ def export_duckdb(session: Session, path: Path, tables: Sequence[str]) -> dict[s
     with replacing(path, session.snapshot.layout) as draft, explained():
         file = literal(f"{session.reach(draft.parent)}/{draft.name}")
         session.connection.execute(f"attach {file} as exported (storage_version '{_STORAGE_VERSION}')")
+        session.make(names)
+        session.connection.execute("begin")  # or each comment is a commit that waits for the disk
         num_rows = {name: _export_table(session, name) for name in names}
-        session.connection.execute("checkpoint exported; detach exported")
+        session.connection.execute("commit; checkpoint exported; detach exported")
         # DuckDB would replay the log of the file that is being replaced into the new one.
         Path(f"{outside_store(path, session.snapshot.layout)}.wal").unlink(missing_ok=True)
     return num_rows
 
 
 def _export_table(session: Session, name: str) -> int:
-    session.make([name])
     [(num_rows,)] = session.connection.execute(f"create table exported.{name} as from {name}").fetchall()
     comments = {f"table exported.{name}": descriptions.table_description(name)}
-    for column in descriptions.list_columns(session, name):
-        comments[f"column exported.main.{name}.{identifier(column['name'])}"] = column["description"]
+    for column in session.connection.sql(f"from exported.{name}").columns:
+        comments[f"column exported.main.{name}.{identifier(column)}"] = descriptions.column_description(name, column)
     for subject, comment in comments.items():
         if comment:
             session.connection.execute(f"comment on {subject} is {literal(comment)}")

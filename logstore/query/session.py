@@ -53,6 +53,7 @@ class Session:
             self._segments = self.reach(layout.segments)
             self._held = held.pop_all()
         weakref.finalize(self.connection, self._held.close)
+        self._has_default_memory = memory_bytes is None
         self.has_users_objects = False  # such as a view or a setting, which a new session would lack
         self._made: set[str] = set()
         self._hash_budget = HASHED_BYTES
@@ -87,6 +88,11 @@ class Session:
             self.snapshot, self._made = earlier, names
             raise
         earlier.close()
+
+    def spill_early(self, memory_bytes: int) -> None:
+        """For work that gains little from memory. A limit that the user chose stays."""
+        if self._has_default_memory:
+            self.connection.execute(f"set memory_limit = '{memory_bytes}B'")
 
     def reach(self, folder: Path) -> str:
         """A path to `folder` that DuckDB takes at its word."""

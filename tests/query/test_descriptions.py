@@ -22,6 +22,14 @@ def test_tables_have_counts_and_columns_units(small_store):
         small_store.columns("tasks")
 
 
+def test_costly_tables_are_not_counted_unless_they_must_be_empty(store, add):
+    add({"a.txt": "one\n"}, format="plain")
+    assert {table["name"]: table["num_rows"] for table in store.tables()}["findings"] == 0
+    store.ingest([SPARK_CASES / "spark35-snappy-skew-spill/log"])
+    counts = {table["name"]: table["num_rows"] for table in store.tables()}
+    assert (counts["findings"], counts["spark_tasks"]) == (None, 44)
+
+
 def test_status_puts_failures_first(store, add):
     add({"a.txt": "one\n", "b.txt": "two\nthree\n", "z.gz": b"\x1f\x8b\x08\x00" + b"\xff" * 50}, format="plain")
     status = store.status(limit=1)

@@ -17,6 +17,6 @@ UNION ALL BY NAME
 SELECT app_id, app_attempt, task_id, stage_id, stage_attempt, task_index, task_attempt, executor_id, host, locality,
     status, speculative, epoch_ms(launch_time) AS launch_time, source_id, path, pos
 FROM parts JOIN _spark_task_events USING (source_id)
--- Unlike an anti join, this passes a filter on the application to both sides.
-LEFT JOIN (SELECT app_id, app_attempt, task_id, end_reason AS ending FROM ended) USING (app_id, app_attempt, task_id)
+-- Unlike an anti join, this passes a filter on the application to both sides. Few ends lie in another block than their start.
+LEFT JOIN (SELECT app_id, app_attempt, task_id, end_reason AS ending FROM ended WHERE NOT started) USING (app_id, app_attempt, task_id)
 WHERE status = 'RUNNING' AND ending IS NULL

@@ -6,7 +6,7 @@ SELECT app_id, app_attempt, 'small-tasks' AS kind, submission_time AS ts, label 
     CASE WHEN description LIKE 'Listing leaf files%' THEN 'Spark lists each folder of a table in a task of its own. Lower '
         || 'spark.sql.sources.parallelPartitionDiscovery.parallelism, or read the table through a catalog.'
     ELSE printf(
-        'Use about %,.0f partitions, or one for each core if that is more: %s.',
+        'Use about %,.0f partition(s), or one for each core if that is more: %s.',
         greatest(1, ceil(executor_run_time_ms / 1000)),
         if(
             shuffle_read_bytes > 0,
