@@ -45,6 +45,7 @@ class Format:
 
     binary = False  # records are not lines, so the source is not in `lines`
     splittable = True  # `cut` needs no context and finds a true boundary in any 256 KiB that begin at a line's start
+    block_scale = 1  # times the usual block size, for a format with few rows in many bytes
 
     def cut(self, data: bytes, context: bytes) -> tuple[int, bytes]:
         """The length of the longest run of records in `data` that no later byte can change, and the context after it.

@@ -114,10 +114,7 @@ def _results(waiting: IO[bytes], sizes: list[int]) -> Iterator[Result]:
 
 def _save(parcel: BinaryIO, path: Path, size: int) -> int:
     with path.open("xb") as file:
-        digest = _copy(parcel, file, size)
-        file.flush()
-        os.fsync(file.fileno())
-    return digest
+        return _copy(parcel, file, size)
 
 
 def _copy(source: IO[bytes], target: IO[bytes], size: int) -> int:

@@ -12,6 +12,8 @@ from logstore.sources.cutting import Cut, Cutter, Rules
 from logstore.sources.reading import Bytes, read_on
 from logstore.store import packing
 
+_CACHED_BYTES = 256 << 10
+
 
 def cut_reading(reading: Reading, block_bytes: int, chunks: Iterable[Bytes] | None = None) -> Iterator[Cut]:
     """The blocks of `reading`, from its file unless `chunks` has the bytes."""
@@ -27,14 +29,18 @@ def cut_reading(reading: Reading, block_bytes: int, chunks: Iterable[Bytes] | No
             return _rules("plain", settings)  # lines that are in the store stay there
 
     name = cursor.format if cursor.decided else reading.format or settings.format or formats.claim(reading.file.path)
-    cutter = Cutter(reading.source_id, cursor, tail, _rules(name, settings) if name else None, detect, block_bytes)
-    source = read_on(reading.file, cursor, reading.end, block_bytes) if chunks is None else chunks
+    rules = _rules(name, settings) if name else None
+    cutter = Cutter(reading.source_id, cursor, tail, rules, detect, block_bytes)
+    chunk_bytes = block_bytes * (rules.block_scale if rules else 1)
+    source = read_on(reading.file, cursor, reading.end, chunk_bytes) if chunks is None else chunks
     return cutter.cut(source, ends_at_boundary=reading.ending is None)
 
 
 def pack(cut: Cut) -> StoredBlock:
     block = cut.block
-    num_lines = int(np.count_nonzero(np.frombuffer(block.data, np.uint8) == ord("\n")))
+    octets = np.frombuffer(block.data, np.uint8)
+    pieces = (octets[at : at + _CACHED_BYTES] for at in range(0, len(octets), _CACHED_BYTES))
+    num_lines = sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
     info = BlockInfo(
         block.pos,
         len(block.data),
@@ -50,4 +56,4 @@ def pack(cut: Cut) -> StoredBlock:
 
 def _rules(name: str, settings: Settings) -> Rules:
     reader = formats.load(name, settings)
-    return Rules(name, reader.binary, reader.cut)
+    return Rules(name, reader.binary, reader.block_scale, reader.cut)

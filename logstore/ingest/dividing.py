@@ -84,6 +84,10 @@ class Divider:
                 blocks.append(pack(cut))
                 offset, size = cut.offset, cut.cursor.size - start.size
                 if size >= self._task_bytes() and not cut.provisional:
+                    if offset:  # the file may inflate by more than was assumed
+                        self._weight = max(
+                            self._weight, size + cut.cursor.size * (reading.file.size - offset) // offset
+                        )
                     yield Portion(reading.source_id, reading.settings, start, blocks, offset), size
                     start, blocks = cut.cursor, []
         except InputError as error:

@@ -81,7 +81,7 @@ class _Output:
         elif block.kind == "records":
             key = (stored.cursor.format, settings, stored.cursor.sealed < stored.cursor.size)
             self._waiting.setdefault(key, []).append((block, stored.info))
-            self._waiting_bytes += len(block.data)
+            self._waiting_bytes += len(block.data) // formats.load(stored.cursor.format, settings).block_scale
             if self._waiting_bytes >= self._batch_bytes * 3 // 4:
                 with _alone(self._segments) if len(block.data) > _LONG_BLOCK_BYTES else nullcontext():
                     self._extract()

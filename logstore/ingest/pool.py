@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 
-from logstore.ingest.task import Result, Task
+from logstore.ingest.task import Portion, Result, Task
 
 _MAX_WORKERS_WITH_OWN_SHARE = 4  # with more, this process is busy enough handing out and committing
 _PIPE_BYTES = 1 << 20
@@ -24,12 +24,12 @@ class WorkerDiedError(Exception):
 class LocalPool:
     """With one worker, all runs in this process."""
 
-    task_bytes = 64 << 20
+    task_bytes = 128 << 20
     splits_streams = True
 
     def __init__(self, workers: int) -> None:
         self.parallelism = workers
-        self.capacity = 2 * workers + 1
+        self.capacity = 3 * workers + 1
         self._takes_own_share = workers <= _MAX_WORKERS_WITH_OWN_SHARE
         self._children = [_Child() for _ in range(workers - self._takes_own_share)]
         self._idle: SimpleQueue[_Child] = SimpleQueue()
@@ -40,8 +40,9 @@ class LocalPool:
 
     def submit(self, task: Task, segments: Path) -> Future[Iterable[Result]]:
         self._handed_out = [future for future in self._handed_out if not future.done()]
-        # Each child has a second task waiting, so that it is not idle while this process works.
-        if not self._takes_own_share or len(self._handed_out) < 2 * len(self._children):
+        # Each child has tasks waiting for as long as this process is busy: with this one, and perhaps decoding the next.
+        depth = 3 if isinstance(task.pieces[0], Portion) else 2
+        if not self._takes_own_share or len(self._handed_out) < depth * len(self._children):
             self._handed_out.append(self._threads.submit(self._run_in_child, task, segments))
             return self._handed_out[-1]
         from logstore.ingest.extract import run_task

@@ -86,7 +86,7 @@ class Runner(Protocol):
     splits_streams: bool  # whether the caller should decode a large compressed file and hand out its blocks
 
     def submit(self, task: Task, segments: Path) -> Future[Iterable[Result]]:
-        """By the time a result is handed out, its segments are durable in the folder `segments`.
+        """By the time a result is handed out, its segments are in the folder `segments`.
 
         A `LogstoreError` from the future ends the run. After any other, the pieces are tried again one by one.
         """

@@ -21,6 +21,7 @@ class Rules(NamedTuple):
 
     name: str
     binary: bool
+    block_scale: int
     cut: Callable[[bytes, bytes], tuple[int, bytes]]
 
 
@@ -55,7 +56,7 @@ class Cutter:
         detect: Callable[[bytes], Rules],
         block_bytes: int,
     ) -> None:
-        self._source_id, self._rules, self._block_bytes = source_id, rules, block_bytes
+        self._source_id, self._rules, self._usual_bytes = source_id, rules, block_bytes
         self._detect = detect
         self._stored_size = self._size = cursor.size
         self._cursor = replace(
@@ -64,6 +65,10 @@ class Cutter:
         self._held = [tail] if tail else []  # the bytes from `_cursor.sealed` to `_size`
         self._frames = deque([cursor.frame])
         self._mtime_ns = self._offset = 0
+
+    @property
+    def _block_bytes(self) -> int:
+        return self._usual_bytes * (self._rules.block_scale if self._rules else 1)
 
     def cut(self, chunks: Iterable[Bytes], *, ends_at_boundary: bool = False) -> Iterator[Cut]:
         """Blocks that hold `tail` and all of `chunks`; none if there is nothing new. An `InputError` comes last."""
@@ -97,7 +102,7 @@ class Cutter:
             if held > MAX_RECORD_BYTES or (held >= enough and (may_end_record or not self._cursor.decided)):
                 yield from self._seal()
                 # A long record is looked at ever more rarely, so that the time stays linear.
-                enough = max(self._block_bytes, (self._size - self._cursor.sealed) * 5 // 4)
+                enough = max(self._block_bytes * 7 // 8, (self._size - self._cursor.sealed) * 5 // 4)
         if self._size > self._stored_size or self._cursor.binary:
             yield from self._finish(ends_at_boundary and not failure, failure)
         if failure:

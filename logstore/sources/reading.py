@@ -11,6 +11,7 @@ from logstore.sources.codecs import decode, is_plain
 from logstore.sources.files import open_file
 
 ANCHOR_BYTES = 256
+_PEEK_BYTES = 64 << 10
 _FILE_START = Frame()
 
 
@@ -52,8 +53,10 @@ class _Bounded:
         return data
 
 
-def read_from(file: File, pos: int = 0, frame: Frame = _FILE_START, chunk_bytes: int = 1 << 20) -> Iterator[Bytes]:
-    """The decoded bytes from `pos` on. `frame` only saves work."""
+def read_from(
+    file: File, pos: int = 0, frame: Frame = _FILE_START, chunk_bytes: int = 1 << 20, end: int | None = None
+) -> Iterator[Bytes]:
+    """The decoded bytes from `pos` on, at least up to `end`. `frame` only saves work."""
     try:
         with open_file(file) as raw:
             on_disk = isinstance(raw, io.FileIO) and not file.spool
@@ -61,7 +64,7 @@ def read_from(file: File, pos: int = 0, frame: Frame = _FILE_START, chunk_bytes:
                 raise ChangedError
             as_found = cast(BinaryIO, _Bounded(raw, file.size))
             if is_plain(as_found, file.path):
-                yield from _read_plain(raw, file, pos, chunk_bytes, on_disk)
+                yield from _read_plain(raw, file if end is None else file._replace(size=end), pos, chunk_bytes, on_disk)
             else:
                 yield from _read_encoded(as_found, file, pos, frame if frame.pos <= pos else _FILE_START, chunk_bytes)
     except FileNotFoundError:
@@ -71,7 +74,7 @@ def read_from(file: File, pos: int = 0, frame: Frame = _FILE_START, chunk_bytes:
 def read_on(file: File, cursor: Cursor, end: int | None, chunk_bytes: int) -> Iterator[Bytes]:
     """The bytes from `cursor.size` up to `end`. Raises `ChangedError` unless they follow the cursor's anchor."""
     anchor, pos = cursor.anchor, cursor.size
-    for chunk in read_from(file, pos - len(anchor), cursor.frame, chunk_bytes):
+    for chunk in read_from(file, pos - len(anchor), cursor.frame, chunk_bytes, end):
         data = chunk.data
         if anchor:
             if not (data.startswith(anchor) or anchor.startswith(data)):
@@ -91,8 +94,11 @@ def read_on(file: File, cursor: Cursor, end: int | None, chunk_bytes: int) -> It
 def _read_plain(raw: BinaryIO, file: File, pos: int, chunk_bytes: int, on_disk: bool) -> Iterator[Bytes]:
     last = b""
     while pos < file.size:
+        end = min(pos + chunk_bytes, file.size)
+        if on_disk and end < file.size and chunk_bytes > _PEEK_BYTES:  # whole lines need no copy to become a block
+            end += os.pread(raw.fileno(), min(_PEEK_BYTES, file.size - end), end).find(b"\n") + 1
         raw.seek(pos)
-        data = raw.read(min(chunk_bytes, file.size - pos))
+        data = raw.read(end - pos)
         # After a truncation the same offset may hold another log's bytes, and only what precedes them tells.
         if not data or (on_disk and last and os.pread(raw.fileno(), len(last), pos - len(last)) != last):
             raise ChangedError

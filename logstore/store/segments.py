@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from logstore.model import Segment
 from logstore.store.contents import file_digest
-from logstore.store.layout import sync, writing
+from logstore.store.layout import writing
 
 _ROW_GROUP_ROWS = 120_000
 _ROW_GROUP_BYTES = 12 << 20
@@ -40,13 +40,12 @@ class SegmentWriter:
             self._write_row_group()
 
     def close(self) -> Segment | None:
-        """The finished and durable segment, unless it had no rows."""
+        """The finished segment, unless it had no rows. The commit that names it makes it durable."""
         self._write_row_group()
         if self._file is None:
             return None
         with writing(self._path.parent):
             self._file.close()
-            sync(self._path)
         size, digest, sources = self._path.stat().st_size, file_digest(self._path), _ranges(self._source_ids)
         return Segment(
             self._path.name, self._table, size, digest, self._num_rows, sources, self._first_pos, self._provisional
@@ -115,5 +114,5 @@ def _repeats(sample: Any) -> bool:
     """Whether a dictionary would pay for the column that begins with `sample`."""
     if sample.nbytes > _LONG_VALUE_BYTES * len(sample):
         return False
-    values = list(map(repr, sample.to_pylist()))
-    return len(set(values)) <= len(values) * 3 // 4
+    values = pa.chunked_array([chunk.flatten() for chunk in sample.chunks]) if pa.types.is_list(sample.type) else sample
+    return bool(len(values.unique()) <= len(values) * 3 // 4)

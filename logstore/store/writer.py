@@ -18,7 +18,7 @@ from logstore.model import BlockInfo, Checkpoint, Segment
 from logstore.store import keys, pins
 from logstore.store.contents import MIRROR, Contents, encode_checkpoint
 from logstore.store.database import FAMILIES, Batch, Database, DatabaseDamagedError
-from logstore.store.layout import FORMAT_VERSION, Layout, sync, writing
+from logstore.store.layout import FORMAT_VERSION, Layout, sync_all, writing
 from logstore.store.migrate import migrate
 from logstore.store.salvage import finish_salvage, salvage
 
@@ -109,7 +109,7 @@ class Writer(Contents):
                 commit.batch.put(keys.segment(segment.name), encode(segment))
             self.meta.num_commits += 1
             commit.batch.put(keys.META, encode(self.meta))
-            sync(self.layout.segments)
+            sync_all([*map(self.segment_path, commit.added), self.layout.segments])
             self.database.write(commit.batch)
             self.layout.set_witness(self.meta.num_commits)
             for segment in commit.retired:

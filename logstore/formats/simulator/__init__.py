@@ -29,7 +29,6 @@ STORED = {
 FAMILY = Family(
     formats=("simulator",),
     stored=STORED,
-    version=2,
     exports={
         "simulator": Export("Write the files of the Kubernetes scheduler simulator's analysis.py.", write_analysis)
     },

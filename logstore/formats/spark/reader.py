@@ -22,6 +22,8 @@ _JUDGED_LINES = 20
 
 
 class SparkFormat(Format):
+    block_scale = 2
+
     def __init__(self, encoding: str) -> None:
         self._encoding = encoding
 

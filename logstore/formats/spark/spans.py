@@ -12,6 +12,7 @@ Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Words = NDArray[np.uint64]
 
+_COMMA_EVERY = 14  # bytes, or more rarely, in Spark's task events
 _CACHED_BYTES = 256 << 10  # each pass over a piece of this size finds it in the processor's cache
 
 
@@ -30,16 +31,17 @@ class Text:
 
     def commas(self, starts: Integers, ends: Integers) -> tuple[Integers, Integers]:
         """The offsets of the commas within these spans, and the numbers of those that follow a closing brace."""
-        offsets, braced = [], []
+        offsets: Integers = np.empty(int((ends - starts).sum()) // _COMMA_EVERY + _CACHED_BYTES, np.int64)
+        braced, count = [], 0
         for span_start, span_end in zip(starts.tolist(), ends.tolist(), strict=True):
             for start in range(span_start, span_end, _CACHED_BYTES):
                 found = (self.octets[start : min(start + _CACHED_BYTES, span_end)] == ord(",")).nonzero()[0]
-                found += start - 1
-                braced.append(self.octets.take(found, mode="wrap"))
-                offsets.append(found)
-        commas = np.concatenate(offsets)
-        commas += 1
-        return commas, (np.concatenate(braced) == ord("}")).nonzero()[0]
+                braced.append(self.octets[start - 1 :].take(found) if start else self.octets.take(found - 1))
+                if count + len(found) > len(offsets):
+                    offsets = np.resize(offsets, 2 * len(offsets))
+                np.add(found, start, out=offsets[count : count + len(found)])
+                count += len(found)
+        return offsets[:count], (np.concatenate(braced) == ord("}")).nonzero()[0]
 
     def words(self, offsets: Integers, count: int = 1) -> Words:
         """The `count` 8-byte words from each offset, side by side."""

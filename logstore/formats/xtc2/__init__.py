@@ -87,7 +87,6 @@ def _read_values(stored: StoredLogs, source: Mapping[str, Any], columns: Sequenc
 FAMILY = Family(
     formats=("xtc2",),
     stored={"_xtc_datagrams": DATAGRAMS, "_xtc_landmarks": LANDMARKS},
-    version=2,
     block_tables={"_xtc_values": BlockTable("from _xtc_inherited_configures", VALUES, _read_values)},
     claim=claim,
     leave_out=leave_out,
