@@ -96,7 +96,7 @@ class BlockTable(NamedTuple):
     # table, and a filter on them decides which sources are read at all.
     sources: str
     columns: Columns  # the other columns, `pos` among them
-    # Rows of one source (given as its row of `sources`), lazily, a block at a time. Only the named columns need be there.
+    # Rows of one source (given as its row of `sources`), a block at a time. Only the named columns need be there.
     read: Callable[[StoredLogs, Mapping[str, Any], Sequence[str]], Iterator[pa.Table]]
 
 

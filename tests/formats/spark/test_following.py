@@ -13,7 +13,7 @@ def test_following_tasks_waits_for_no_application_that_has_ended(store):
     assert [(followed(store),)] == store.sql("select count(*) from spark_tasks").fetchall()
 
 
-def test_following_tasks_holds_back_the_newest_of_a_running_application(store):
-    store.ingest(SPARK_CASES / "spark4-zstd-killed" / "log")
+def test_following_tasks_holds_back_those_after_a_running_application(store):
+    store.ingest([SPARK_CASES / case / "log" for case in ("spark4-zstd-killed", "spark4-zstd-streaming")])
     with pytest.warns(UserWarning, match="inprogress"):
         assert followed(store) < store.sql("select count(*) from spark_tasks").fetchall()[0][0]
