@@ -20,6 +20,7 @@ FORMATS = (
     "log4j",
     "log4j-dash",
     "kafka",
+    "java-logging",
     "klog",
     "logcat",
     "statsd",

@@ -41,6 +41,8 @@ def check(definition: Definition) -> None:
         _refuse(definition, f"it includes {unknown[0]!r}, which is not one of {', '.join(FORMATS)}")
     if definition.syntax != "json" and not (definition.patterns or definition.include or definition.section):
         _refuse(definition, "it has no `patterns`")
+    if definition.multiline == "container" and definition.table != "logs":
+        _refuse(definition, 'multiline = "container" is only for the table "logs"')
     for regex in filter(None, [*definition.patterns, *definition.continues, *definition.markers, definition.section]):
         _check_pattern(definition, regex)
     if definition.section and not set() < set(group_names(expand(definition.section))) <= LOG_TEXTS - {"message"}:

@@ -30,7 +30,7 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
     patterns: list[str] = []
     include: list[str] = []
     header_end: str = ""
-    multiline: Literal["all", "traces", "none"] = "all"
+    multiline: Literal["all", "traces", "container", "none"] = "all"
     continues: list[str] = []
     markers: list[str] = []
     section: str = ""

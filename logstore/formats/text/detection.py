@@ -36,6 +36,7 @@ def _winner(votes: list[str | None]) -> str:
     if "yarn-logs" in votes:
         return "yarn-logs"
     counts = Counter(filter(None, votes))
+    counts.update([vote for vote in votes if vote == "java-logging"])  # its second lines look like `unstructured`
     for name in sorted(counts.keys() & set(_QUOTABLE), key=lambda name: (-counts[name], FORMATS.index(name))):
         rest = votes[votes.index(name) :]  # what comes before is a banner
         own = sum(map(rest.count, _JSON)) if name in _JSON else counts[name]

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from logstore.formats.contract import REJECTS, Extraction, Format
-from logstore.formats.text import records
+from logstore.formats.text import containers, records
 from logstore.formats.text.buffers import Ints, Mask, Strings, column, pc, slices, spread
 from logstore.formats.text.definition import Definition, Kind, built_in, lineage
 from logstore.formats.text.json_lines import find_objects, read_objects
@@ -58,6 +58,29 @@ class TextFormat(Format, ABC):
         second = Block(block.source_id, block.pos + size, block.data[size:], block.mtime_ns, context)
         return [[first], [second]] if size else []
 
+    def _last_boundary(self, data: bytes, whole: int) -> int:
+        """Where the last record of `data` begins, its first `whole` bytes being whole lines."""
+        stop, reach, head = whole, _FIRST_LOOK_BACK, 0
+        while stop:
+            start = data.rfind(b"\n", 0, max(stop - reach, 0)) + 1
+            first = data.rfind(b"\n", 0, max(start - 1, 0)) + 1  # the line before may have a say
+            lines = Lines.of(data[first:stop], self._encoding)
+            begins = self._beginnings(lines)
+            if begins.any():
+                head = first + int(lines.raw_starts[np.flatnonzero(begins)[-1]])
+                break
+            stop, reach = start, min(8 * reach, 1 << 18)
+        while len(data) + (whole < len(data)) - head > records.MAX_RECORD_BYTES:
+            after = data.rfind(b"\n", head, head + records.MAX_RECORD_BYTES) + 1 or data.find(b"\n", head) + 1
+            if not after:
+                break
+            head = after
+        return head
+
+    @abstractmethod
+    def _beginnings(self, lines: Lines) -> Mask:
+        """The lines that begin a record whatever precedes `lines`."""
+
     @abstractmethod
     def recognizes(self, data: bytes) -> bool:
         """Whether the first line of `data` is one that the definition describes."""
@@ -70,28 +93,40 @@ class TextFormat(Format, ABC):
         keys = built_in("json").keys | self._definition.keys
         return KeyReader(keys, self._definition.syntax == "json", self._clock, self._levels)
 
-    def _with_levels_in_messages(self, rows: Rows) -> Rows:
-        if not self._definition.level_in_message or "message" not in rows.texts:
-            return rows
-        inner = levels_in_messages(rows.texts["message"], self._levels)
-        return rows._replace(levels=np.where(rows.levels > 0, rows.levels, inner))
+    def _unwrapped(self, lines: Lines, heads: Ints, rows: Rows) -> tuple[Ints, Rows]:
+        """With what only the messages tell: levels, and in a container's log which lines make one record."""
+        if self._definition.level_in_message and "message" in rows.texts:
+            inner = levels_in_messages(rows.texts["message"], self._levels)
+            rows = rows._replace(levels=np.where(rows.levels > 0, rows.levels, inner))
+        return containers.joined(lines, heads, rows) if self._definition.multiline == "container" else (heads, rows)
 
 
 class JsonFormat(TextFormat):
+    def cut(self, data: bytes, context: bytes) -> tuple[int, bytes]:
+        size = data.rfind(b"\n") + 1
+        return self._last_boundary(data, size) if size and self._definition.multiline == "container" else size, context
+
+    def _beginnings(self, lines: Lines) -> Mask:
+        found = find_objects(lines)
+        return containers.beginnings(
+            lines, found.lines, read_objects(found, self._key_reader, lines.mtimes(found.lines))
+        )
+
     def recognizes(self, data: bytes) -> bool:
         return 0 in find_objects(Lines.of(data, self._encoding)).lines
 
     def _extract(self, lines: Lines) -> Extraction:
         found = find_objects(lines)
-        rows = self._with_levels_in_messages(read_objects(found, self._key_reader, lines.mtimes(found.lines)))
-        tables = log_tables(lines, found.lines, rows, self._clock)
+        rows = read_objects(found, self._key_reader, lines.mtimes(found.lines))
+        heads, rows = self._unwrapped(lines, found.lines, rows)
+        tables = log_tables(lines, heads, rows, self._clock)
         rejected = ~lines.blank
         rejected[found.lines] = False
         rejected[lines.first[1:][[not block.data.endswith(b"\n") for block in lines.blocks]] - 1] = False
         if len(rejects := np.flatnonzero(rejected)):
             reason = pa.repeat("not a JSON object", len(rejects))
             tables[REJECTS] = table(REJECTS, lines, rejects, {"reason": reason, "text": lines.text(rejects)})
-        return Extraction(tables, stats(lines, found.lines, rows.times, rejects))
+        return Extraction(tables, stats(lines, heads, rows.times, rejects))
 
 
 class PatternFormat(TextFormat):
@@ -113,24 +148,15 @@ class PatternFormat(TextFormat):
     def recognizes(self, data: bytes) -> bool:
         return bool(self._matcher.match(Lines.of(data, self._encoding)).pattern_numbers()[0])
 
-    def _last_boundary(self, data: bytes, whole: int) -> int:
-        """Where the last record of `data` begins, its first `whole` bytes being whole lines."""
-        stop, reach, head = whole, _FIRST_LOOK_BACK, 0
-        while stop:
-            start = data.rfind(b"\n", 0, max(stop - reach, 0)) + 1
-            lines = Lines.of(data[start:stop], self._encoding)
-            kinds = self._matcher.kinds[self._matcher.match(lines).pattern_numbers()]
-            begins = records.beginnings(lines, kinds, self._definition.multiline)
-            if begins.any():
-                head = start + int(lines.raw_starts[np.flatnonzero(begins)[-1]])
-                break
-            stop, reach = start, min(8 * reach, 1 << 18)
-        while len(data) + (whole < len(data)) - head > records.MAX_RECORD_BYTES:
-            after = data.rfind(b"\n", head, head + records.MAX_RECORD_BYTES) + 1 or data.find(b"\n", head) + 1
-            if not after:
-                break
-            head = after
-        return head
+    def _beginnings(self, lines: Lines) -> Mask:
+        matches = self._matcher.match(lines)
+        if self._definition.multiline != "container":
+            return records.beginnings(lines, self._matcher.kinds[matches.pattern_numbers()], self._definition.multiline)
+        heads = np.arange(len(lines))
+        groups = Groups(self._matcher, matches, lines, heads)
+        rows = self._read_groups(groups, LOG_TEXTS, lines.mtimes(heads))
+        rows.texts["message"] = _messages(lines, groups, heads, heads)
+        return containers.beginnings(lines, heads, rows)
 
     def _extract(self, lines: Lines) -> Extraction:
         matches = self._matcher.match(lines)
@@ -157,7 +183,10 @@ class PatternFormat(TextFormat):
                 rows.texts["message"] = _messages(lines, groups, logs, tails[logged])
             if self._sections:
                 _overlay(rows.texts, self._sections.columns(lines, np.flatnonzero(kinds == Kind.SECTION), logs))
-            tables |= log_tables(lines, logs, self._with_levels_in_messages(rows), self._clock)
+            logs, rows = self._unwrapped(lines, logs, rows)
+            tables |= log_tables(lines, logs, rows, self._clock)
+            if isinstance(logged, slice):
+                return Extraction(tables, stats(lines, logs, rows.times))
             times.put(logged, rows.times)
         return Extraction(tables, stats(lines, heads, times))
 

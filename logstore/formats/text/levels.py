@@ -13,6 +13,7 @@ _BY_SEVERITY = np.array([LEVELS.index(_KNOWN[str(severity)]) + 1 for severity in
 _SEARCHED_CHARACTERS = 160
 _INNER_LEVEL = (
     r"^(?:(?P<klog>[IWEF])\d{4} \d\d:"
+    r"|[\w.$]+(?: \S+)?\n(?P<below>[A-Z]+): "
     r'|(?:.*?[ {,])??"?(?:level|lvl|severity)"?[=:] ?"?(?P<keyed>\w+)'
     rf"|(?:[^ \t]+[ \t]+){{0,3}}?\[{MACROS['level'].replace('<level>', '<bracketed>')}\]"
     rf"|(?:[^ \t]+[ \t]+){{0,5}}?[\[(<]?{MACROS['LEVEL']})"
@@ -42,6 +43,6 @@ def levels_of_priorities(texts: Strings) -> Ints:
 
 
 def levels_in_messages(messages: Strings, levels: Levels) -> Ints:
-    """The level that a program wrote into a line, which a container runtime then wrapped."""
+    """The level that a program wrote into a line that a container runtime wrapped, or below a header of its own."""
     found = pc.extract_regex(pc.utf8_slice_codeunits(messages, 0, _SEARCHED_CHARACTERS), _INNER_LEVEL)
     return levels.read(pc.binary_join_element_wise(*found.flatten(), ""))

@@ -11,7 +11,7 @@ from logstore.formats.text.lines import Lines
 MAX_RECORD_BYTES = 1 << 20
 
 # The lines of Java's, Python's and Go's stack traces and of YARN's diagnostics that are not indented.
-_TRACE = (
+TRACE = (
     r"^(?:Caused by: |Traceback \(most recent|During handling of the above|The above exception was"
     r"|(?:\w+\.)*[\w$]*(?:Error|Exception|Throwable|Interrupt)(?:: |$)|goroutine \d+ \[|created by \S+|\S+\.\S+\(.*\)$"
     r"|Dump of the process-tree|\|- |Container (?:killed on request|exited with)|[})\]][,;]?$)"
@@ -25,7 +25,7 @@ class Records(NamedTuple):
 
 def beginnings(lines: Lines, kinds: Ints, multiline: str) -> Mask:
     """The lines that begin a record whatever precedes them."""
-    if multiline == "none":
+    if multiline in ("none", "container"):
         return np.ones(len(lines), bool)
     begins: Mask = kinds >= Kind.RECORD
     if multiline == "traces":
@@ -41,12 +41,17 @@ def overflows(starts: Ints, head: int, stop: int) -> list[int]:
     return found
 
 
-def group(lines: Lines, kinds: Ints, multiline: str) -> Records:
-    begins = beginnings(lines, kinds, multiline)
+def bounded(lines: Lines, begins: Mask) -> Mask:
+    """Adds to `begins` each block's first line, and the lines that a record has no room for."""
     begins[lines.first[:-1]] = True
     bounds = np.append(np.flatnonzero(begins), len(lines))
     for long in np.flatnonzero(np.diff(lines.raw_starts[bounds]) > MAX_RECORD_BYTES):
         begins[overflows(lines.raw_starts, bounds[long], bounds[long + 1])] = True
+    return begins
+
+
+def group(lines: Lines, kinds: Ints, multiline: str) -> Records:
+    begins = bounded(lines, beginnings(lines, kinds, multiline))
     if multiline == "all":
         begins[_standing_alone(lines, _outside_records(lines, kinds, begins))] = True
     written = np.flatnonzero(~lines.blank)
@@ -70,4 +75,4 @@ def _outside_records(lines: Lines, kinds: Ints, begins: Mask) -> Ints:
 def _standing_alone(lines: Lines, unknown: Ints) -> Ints:
     """Those of the `unknown` lines that are neither blank, indented nor part of a stack trace."""
     unknown = unknown[~np.isin(lines.initials[unknown], list(b" \t\n")) & ~lines.blank[unknown]]
-    return unknown[~to_mask(pc.match_substring_regex(lines.text(unknown), _TRACE))] if len(unknown) else unknown
+    return unknown[~to_mask(pc.match_substring_regex(lines.text(unknown), TRACE))] if len(unknown) else unknown

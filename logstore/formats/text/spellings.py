@@ -94,7 +94,8 @@ TIME_LAYOUTS = (
 )
 # These are times too, once a format has said that a time stands there.
 EPOCH = r"(?P<epoch>\d{9,19})(?:\.(?P<fraction>\d+))?"
-BARE_LAYOUTS = (EPOCH, r"(?P<scientific>\d(?:\.\d+)?[eE]\+?\d\d?)", _DATE)
+_INSTANT = r'\{"epochSecond": ?(?P<epoch>\d{9,11}), ?"nanoOfSecond": ?(?P<nanos>\d{1,9})\}'  # Log4j 2's JsonLayout
+BARE_LAYOUTS = (EPOCH, r"(?P<scientific>\d(?:\.\d+)?[eE]\+?\d\d?)", _DATE, _INSTANT)
 
 DIRECTIVES = {
     "Y": r"(?P<year>\d{4})",

@@ -124,7 +124,8 @@ class _Fields:
             micros: Ints = (value * 1e6 / 1000 ** ((np.log10(value) - 8) // 3).clip(0)).round().astype(np.int64)
             return micros
         whole = self._places("epoch")
-        return self._digits([*whole, *self._places("fraction")], width=9 + len(whole) % 3 + 6)
+        micros = self._digits([*whole, *self._places("fraction")], width=9 + len(whole) % 3 + 6)
+        return micros + self.number("nanos") // 1000 if self.text("nanos") else micros
 
     def month_and_day(self, order: str) -> tuple[Ints, Ints, Mask]:
         month, day = self.number("month"), self.number("day")

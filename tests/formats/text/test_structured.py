@@ -57,9 +57,9 @@ def test_the_first_key_that_can_be_read_counts_and_the_others_stay():
 
 
 def test_a_container_logs_level_is_found_in_its_message():
-    inner = ["level=warn msg=x", '{"level":"error"}', "2026-03-04 10:15:51 [main] INFO up", "no error here", ""]
+    inner = ["", "level=warn msg=x", '{"level":"error"}', "2026-03-04 10:15:51 [main] INFO up", "no error here"]
     text = "".join(f"2026-03-04T10:15:40Z stdout F {line}\n" for line in inner)
-    assert read(text, "level message") == list(zip(["WARN", "ERROR", "INFO", None, None], inner, strict=True))
+    assert read(text, "level message") == list(zip([None, "WARN", "ERROR", "INFO", None], inner, strict=True))
 
 
 @given(st.lists(st.dictionaries(st.sampled_from(["a", "b.c", "é"]), TEXT), min_size=1, max_size=4), TEXT)
