@@ -255,6 +255,7 @@ def test_a_large_member_is_not_inflated_again_for_each_task(store, monkeypatch):
         ("S3A://bucket/logs/", "s3://bucket/logs"),
         ("s3://bucket/app-?/a@b", "s3://bucket/app-?/a@b"),
         ("s3://KEY:se/cr+et@bucket/a", "s3://bucket/a"),
+        ("s3://KEY:7/secret@bucket/a", "s3://bucket/a"),
         ("s3://KEY:se@cret@bucket/a?region=x", "s3://bucket/a"),
         ("s3://KEY:se?c=ret@bucket/a", "s3://bucket/a"),
         ("abfss://box@acct.dfs.core.windows.net/a?sv=1&sig=secret", "abfs://box@acct.dfs.core.windows.net/a"),

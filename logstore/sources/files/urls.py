@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from pyarrow.fs import FileSystem
 
 _ALIASES = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "abfss": "abfs"}
-# A secret key may hold slashes; `host:8020/a@b` holds no secret.
-_USER = re.compile(r"([^/@:?]*)(:(?!\d+(?:/|$))[^@]*)?@(?:[^/]*@)?")
+_USER = re.compile(r"([^/@:?]*)(:[^@]*)?@(?:[^/]*@)?")  # a secret key may hold slashes
+_HOST_AND_PORT = re.compile(r"[^/@:]*:\d+/")  # `hdfs://host:8020/a@b` holds no secret, but a bucket has no port
 _QUERY = re.compile(r"\?[\w.-]+=.*", re.DOTALL)  # any other question mark is a wildcard
 _CONNECT_TIMEOUT_S, _STALL_TIMEOUT_S = 10, 30
 
@@ -37,7 +37,7 @@ def clean(typed: str) -> tuple[str, bool]:
     scheme, _, whole = typed.partition("://")
     scheme = _ALIASES.get(scheme.lower(), scheme.lower())
     rest = whole
-    if user := _USER.match(rest):
+    if (user := _USER.match(rest)) and not (scheme == "hdfs" and _HOST_AND_PORT.match(rest)):
         rest = (f"{user[1]}@" if scheme == "abfs" else "") + rest[user.end() :]  # Azure's "user" is the container
     rest = _QUERY.sub("", rest)
     return f"{scheme}://{rest.rstrip('/')}", rest != whole
