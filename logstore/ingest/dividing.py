@@ -9,12 +9,13 @@ from msgspec.structs import replace
 from logstore import formats
 from logstore.errors import InputError
 from logstore.formats.contract import Format
-from logstore.ingest.task import Ending, Piece, Portion, Reading, Runner, StoredBlock, Task
+from logstore.ingest.task import PACKED_BYTES, Ending, Piece, Portion, Reading, Runner, StoredBlock, Task
 from logstore.model import Cursor, File, Frame
 from logstore.sources.codecs import is_plain
 from logstore.sources.cutting import HEAD_BYTES, Cut
 from logstore.sources.files import is_member, is_remote, open_file
 from logstore.sources.reading import ANCHOR_BYTES
+from logstore.store import packing
 
 _COMPRESSED_SUFFIXES = (".gz", ".zst", ".zstd", ".lz4", ".lzf", ".snappy", ".bz2", ".xz")
 _ASSUMED_RATIO = 12
@@ -77,19 +78,20 @@ class Divider:
         """Packs `cuts` here, for a worker to extract."""
         from logstore.ingest.cuts import pack
 
-        start, offset, ending = reading.cursor, 0, reading.ending
+        start, offset, packed_size, ending = reading.cursor, 0, 0, reading.ending
         blocks: list[StoredBlock] = []
         try:
             for cut in cuts:
                 blocks.append(pack(cut))
                 offset, size = cut.offset, cut.cursor.size - start.size
-                if size >= self._task_bytes() and not cut.provisional:
+                packed_size += len(blocks[-1].packed)
+                if (size >= self._task_bytes() or packed_size >= PACKED_BYTES) and size > 0 and not cut.provisional:
                     if offset:  # the file may inflate by more than was assumed
                         self._weight = max(
                             self._weight, size + cut.cursor.size * (reading.file.size - offset) // offset
                         )
                     yield Portion(reading.source_id, reading.settings, start, blocks, offset), size
-                    start, blocks = cut.cursor, []
+                    start, blocks, packed_size = cut.cursor, [], 0
         except InputError as error:
             ending = Ending.of(error)
         weight = sum(block.info.size for block in blocks) + _FILE_COST_BYTES
@@ -118,7 +120,10 @@ class Divider:
             cursor = self._decide(reading)
             reader = formats.load(cursor.format, reading.settings) if cursor else None
             while cursor and reader and reader.splittable and not reader.binary:
-                target = max(cursor.size, reading.cursor.size + self._task_bytes())
+                raw.seek(reading.cursor.size)
+                packed_sample = len(packing.pack(raw.read(_WINDOW_BYTES)))
+                size = min(self._task_bytes(), PACKED_BYTES * _WINDOW_BYTES // packed_sample)
+                target = max(cursor.size, reading.cursor.size + size)
                 end = None
                 for pos in range(target, reading.file.size - _WINDOW_BYTES, _WINDOW_BYTES)[:_MAX_WINDOWS]:
                     raw.seek(pos - ANCHOR_BYTES)

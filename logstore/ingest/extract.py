@@ -13,7 +13,7 @@ from logstore.errors import InputError
 from logstore.formats.arrow import schema
 from logstore.formats.contract import REJECT_COLUMNS, REJECTS
 from logstore.ingest.cuts import cut_reading, pack
-from logstore.ingest.task import UNFINISHED, Ending, Piece, Portion, Reading, Result, StoredBlock, Task
+from logstore.ingest.task import PACKED_BYTES, UNFINISHED, Ending, Piece, Portion, Reading, Result, StoredBlock, Task
 from logstore.model import Block, BlockInfo, BlockStats, Settings
 from logstore.store import packing
 from logstore.store.segments import SegmentWriter
@@ -28,7 +28,7 @@ def run_task(task: Task, segments: Path) -> Iterator[Result]:
     output = _Output(segments, task.block_bytes)
     for piece in task.pieces:
         start, blocks, offset, ending = piece.cursor, [], 0, piece.ending
-        if task.max_bytes and output.num_bytes >= task.max_bytes and isinstance(piece, Reading) and piece.ending:
+        if task.max_bytes and output.is_full(task.max_bytes) and isinstance(piece, Reading) and piece.ending:
             output.portions.append(Portion(piece.source_id, piece.settings, start, [], 0, UNFINISHED))
             continue
         try:
@@ -37,7 +37,7 @@ def run_task(task: Task, segments: Path) -> Iterator[Result]:
                 blocks.append(stored)
                 del block
                 may_pause = stored.cursor.sealed == stored.cursor.size > start.size and isinstance(piece, Reading)
-                if may_pause and output.num_bytes >= (task.max_bytes or _RESULT_BYTES):
+                if may_pause and output.is_full(task.max_bytes or _RESULT_BYTES):
                     if task.max_bytes and piece.ending:
                         ending = UNFINISHED
                         break
@@ -69,11 +69,15 @@ class _Output:
         self._waiting: dict[tuple[str, Settings, bool], list[tuple[Block, BlockInfo]]] = {}
         self._waiting_bytes = 0
         self.portions: list[Portion] = []
-        self.num_bytes = 0
+        self.num_bytes = self._packed_bytes = 0
+
+    def is_full(self, max_bytes: int) -> bool:
+        return self.num_bytes >= max_bytes or self._packed_bytes >= 2 * PACKED_BYTES
 
     def add(self, block: Block, stored: StoredBlock, settings: Settings) -> None:
         """Sets `stored.info.stats`, by the time of `close`."""
         self.num_bytes += len(block.data)
+        self._packed_bytes += len(stored.packed)
         if block.kind == "oversize":
             stored.info.stats = BlockStats(num_records=1, num_rejects=1)
             row = {"source_id": block.source_id, "pos": block.pos, "reason": _OVERSIZE_REASON}

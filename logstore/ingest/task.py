@@ -9,6 +9,9 @@ from logstore.errors import CutShortError, InputError, NotALogError
 from logstore.model import BlockInfo, Cursor, File, Segment, Settings, State, display_path
 from logstore.sources.reading import ChangedError
 
+# A result's packed blocks are held in memory until they are committed, which bounds a task as well.
+PACKED_BYTES = 12 << 20
+
 
 class Ending(NamedTuple):
     """Why there is no more to read."""
@@ -67,7 +70,7 @@ Piece = Reading | Portion
 class Task(NamedTuple):
     pieces: list[Piece]
     block_bytes: int
-    max_bytes: int | None = None  # of decoded input; what is left of its readings after that ends `UNFINISHED`
+    max_bytes: int | None = None  # of decoded input; given this, a task that grows too large ends `UNFINISHED`
 
 
 class Result(NamedTuple):

@@ -1,6 +1,7 @@
 import gzip
 import lzma
 import os
+import random
 import resource
 import signal
 import stat
@@ -291,3 +292,19 @@ def test_a_wrong_format_that_read_nothing_is_not_remembered(store, logs):
     (logs / "a.log").write_bytes(log_lines(0, 5))
     assert store.ingest(logs, format="xtc2").failed
     assert store.ingest(logs).num_records == 5
+
+
+@pytest.mark.parametrize(("num_files", "pack"), [(1, bytes), (1, gzip.compress), (40, bytes)])
+def test_input_that_hardly_compresses_makes_small_results(store, logs, monkeypatch, num_files, pack):
+    from logstore.ingest import dividing, extract
+
+    sizes, close = [], extract._Output.close
+    monkeypatch.setattr(extract._Output, "close", lambda output: sizes.append(output.num_bytes) or close(output))
+    for module in (dividing, extract):
+        monkeypatch.setattr(module, "PACKED_BYTES", 150_000)
+    monkeypatch.setattr(dividing.Divider, "_task_bytes", lambda _: 3_000_000)
+    data = random.Random(1).randbytes(4_000_000 // num_files).hex("\n", 50).encode()
+    for number in range(num_files):
+        (logs / str(number)).write_bytes(pack(data))
+    assert store.ingest(logs, block_bytes=100_000, workers=1).new == num_files
+    assert max(sizes) < 1_000_000 and b"".join(store.cat()) == data * num_files
