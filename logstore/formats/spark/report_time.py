@@ -90,7 +90,11 @@ def cores(tables: Tables, run: Row, task_cpus: int) -> Section | None:
 
 def task_times(tables: Tables) -> Section | None:
     rows = tables.rows("""
-        from _spark_stage_runs join _spark_task_spread using (app_id, app_attempt, stage_id, stage_attempt)
+        from _spark_stage_runs join (
+            select app_id, app_attempt, stage_id, stage_attempt,
+                quantile_cont(duration_ms, [0, 0.25, 0.5, 0.75, 1]) as quartiles_ms
+            from spark_tasks where status = 'SUCCESS' group by all
+        ) using (app_id, app_attempt, stage_id, stage_attempt)
         order by task_time_ms desc, stage_id limit 10
     """)
     table = Table(

@@ -1,11 +1,22 @@
 -- A host whose tasks took 1.5 times as long as those of other hosts in the same stages, on no more than 1.2 times the
 -- data, over 10 tasks or more. Medians keep skew out of it, and only stages whose tasks take 1 s elsewhere count.
 -- Cost: the extra task time.
-WITH shares AS (
-    SELECT app_id, app_attempt, stage_id, stage_attempt, host, count(*) AS num_tasks, min(launch_time) AS ts,
-        median(duration_ms) AS own_ms, median(input_bytes::DOUBLE + shuffle_read_bytes) AS own_bytes
+WITH comparable AS (
+    SELECT app_id, app_attempt, stage_id, stage_attempt
     FROM spark_tasks
+    WHERE duration_ms >= 1000
+    GROUP BY ALL
+), tasks AS (
+    -- Over a window, a median can spill to disk.
+    SELECT *, median(duration_ms) OVER share AS middle_ms,
+        median(input_bytes::DOUBLE + shuffle_read_bytes) OVER share AS middle_bytes
+    FROM spark_tasks SEMI JOIN comparable USING (app_id, app_attempt, stage_id, stage_attempt)
     WHERE status = 'SUCCESS'
+    WINDOW share AS (PARTITION BY app_id, app_attempt, stage_id, stage_attempt, host)
+), shares AS (
+    SELECT app_id, app_attempt, stage_id, stage_attempt, host, count(*) AS num_tasks, min(launch_time) AS ts,
+        max(middle_ms) AS own_ms, max(middle_bytes) AS own_bytes
+    FROM tasks
     GROUP BY ALL
 ), compared AS (
     SELECT *,
