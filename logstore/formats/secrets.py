@@ -13,9 +13,9 @@ _KEY_KINDS = (
     "|signing|ssh|storage|subscription"
 )
 _SECRET_WORD = (
-    rf"passw(?:or)?d|passphrase|passcode|pwd|pswd|secret|token|credential|authorization|cookie|(?:{_KEY_KINDS})[._-]?key"
-    r"|(?:db|key|store|user)pass|[._]pass[._]|auth\.user\.info|\.sas\.[\w-]+\.\w+\.(?:blob|dfs)\.|eventhubs\.connectionstring"
-    r"|client_assertion|key(?:tab)?[._-]?(?:pem|base64)"
+    r"passw(?:or)?d|passphrase|passcode|pwd|pswd|(?:db|key|store|user)pass|[._]pass[._]|secret|token|credential"
+    rf"|authorization|cookie|(?:{_KEY_KINDS})[._-]?key|key(?:tab)?[._-]?(?:pem|base64)|auth\.user\.info"
+    r"|client_assertion|eventhubs\.connectionstring|\.sas\.[\w-]+\.\w+\.(?:blob|dfs)\."
 )
 _LAST_WORD = "pass|pw|psw|sig|signature|sas|auth|creds|jwt"  # these count only as the last word of a name
 
@@ -23,14 +23,15 @@ _SECRET_NAME = re.compile(rf"{_SECRET_WORD}|(?:(?:^|^-d|[^a-z])(?:{_LAST_WORD})|
 # A name that ends like this is a setting about a secret, not the secret.
 _SETTING_NAME = re.compile(
     r"(?:enabled?|providers?|class|classname|impl|type|[._-]file|filename|path|[._-]dir|interval|timeout|lifetime"
-    r"|validity|[._-]ratio|[._-]secs|seconds|[._-]ms|millis|size|length|[._-]count|endpoint|policy|algorithm|tokenizer"
-    r"|regex|\.jar)$"
+    r"|validity|[._-]ratio|[._-]secs|seconds|[._-]ms|millis|size|length|[._-]count|endpoint|policy|algorithm"
+    r"|tokeni[sz][a-z]*|regex|\.jar)$"
 )
 _HARMLESS_VALUE = re.compile(
     r"true|false|null|none|\*+\(redacted\)?"
     r"|(?:string|binary|boolean|(?:big|small|tiny)?int|double|float|date|timestamp)(?:[>,].*)?|(?:array|map|struct)<.*",
     re.IGNORECASE,
 )
+_ORDINALS = ("first ", "second ", "third ", "final ", "last ")  # as in the description "second pass: totals"
 _COLUMN = re.compile(r"[\w.]+#\d+L?")  # as a plan names it
 
 # A name that may be a secret's, up to what may give it a value. RE2 finds these far quicker than `re` would.
@@ -62,7 +63,6 @@ _BARE = (
 )
 _VALUE = re.compile(f"({_QUOTED})|{_BARE}", re.DOTALL)
 _MAP_VALUE = re.compile(rf"""({_QUOTED})|(?:[^\n,)"]|,(?! )|\)(?![\s,)\]"]|$))++""", re.DOTALL)  # Map(key -> a b, …)
-
 _UP_TO_SEMICOLON = re.compile(r"""[^;="\n]{1,128}+(?=;)""")  # a connection string's values may hold spaces
 _LAST_ON_LINE = re.compile(r"\S++[ \r]*+$", re.MULTILINE)
 
@@ -200,7 +200,7 @@ def _assigns(before: str, name: str, sign: str | None, text: str, at: int) -> bo
         case ">":
             return before.endswith("<")
         case ":":
-            return not before.endswith("/etc/")
+            return not before.lower().endswith(("/etc/", *(_ORDINALS if name.lower() == "pass" else ())))
     return True
 
 

@@ -72,7 +72,8 @@ from tests.support import dump
     ],
 )
 def test_a_secret_is_masked_and_nothing_else(template, secret):
-    assert mask(template.replace("%s", secret)) == template.replace("%s", MASK)
+    masked = template.replace("%s", MASK)
+    assert (mask(template.replace("%s", secret)), mask(masked)) == (masked, masked)
 
 
 @pytest.mark.parametrize(
@@ -85,6 +86,7 @@ def test_a_secret_is_masked_and_nothing_else(template, secret):
         "abfss://container@account.dfs.core.windows.net/x hdfs://host:8020/a@b",
         "Unrecognized token 'foo': the password is wrong",
         "/etc/passwd:/etc/passwd:ro",
+        "Second pass: totals, then tokenize: reviews",
         "spark.authenticate.secret is not set",
         "select token\nfrom t where token in (select 1) and aes_encrypt(card, key_column) = x",
         '{"order_key": 5} https://api/x?code=US',
