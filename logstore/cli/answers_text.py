@@ -130,7 +130,8 @@ def _reason(before: Row | None, after: Row | None) -> str:
 def _ratio(before: float, after: float) -> str:
     if before == after or before <= 0:
         return "" if before == after else "new"
-    return f"{after / before:,.1f}x" if after >= 2 * before else f"{after / before - 1:+.0%}"
+    change = f"{after / before:,.1f}x" if after >= 2 * before else f"{after / before - 1:+.0%}"
+    return "" if change[1:] == "0%" else change
 
 
 def _setting(value: str | None) -> str:

@@ -51,6 +51,13 @@ def test_the_command_shows_the_change_and_its_likely_reason(two_days, cli):
     assert len(json.loads(cli("compare", "sales", "--format", "json", "--limit", 1).stdout)["stages"]) == 1
 
 
+def test_a_change_that_rounds_to_nothing_is_not_shown(load, cli):
+    load(Run("a").job(task(50_000)).end(), Run("b").job(task(49_900)).end())
+    assert "task time 50.0 s 49.9 s" in [
+        " ".join(line.split()) for line in cli("compare", "a", "b").stdout.splitlines()
+    ]
+
+
 def test_stages_without_sql_keep_their_partner_when_lines_move(load):
     before = (
         Run("a").job(task(1000), "sum", site="reduce at job.py:10").job(task(2000), "top", site="take at job.py:20")
