@@ -4,7 +4,7 @@ import re
 import tomllib
 from enum import IntEnum
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import msgspec
 import re2
@@ -64,8 +64,17 @@ def parse(text: str) -> Definition:
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"The format definition is not TOML: {error}. Put patterns in 'single quotes'.") from None
     except msgspec.ValidationError as error:
-        keys = f" Its keys are {', '.join(Definition.__struct_fields__)}." if "unknown field" in str(error) else ""
-        raise UsageError(f"The format definition is wrong: {str(error).replace('`$.', '`')}.{keys}") from None
+        reason = str(error).replace("`$.", "`")
+        raise UsageError(f"The format definition is wrong: {reason}.{_choices(reason)}") from None
+
+
+def _choices(reason: str) -> str:
+    if "unknown field" in reason:
+        return f" Its keys are {', '.join(Definition.__struct_fields__)}."
+    if not (key := re.search(r"^Invalid enum value .* `(\w+)[^`]*`$", reason)):
+        return ""
+    kind = {"levels": Level, "keys": Role}.get(key[1], Definition.__annotations__[key[1]])
+    return f" It may be {', '.join(map(repr, get_args(kind)))}."
 
 
 @cache

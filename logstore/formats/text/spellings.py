@@ -94,8 +94,17 @@ TIME_LAYOUTS = (
 )
 # These are times too, once a format has said that a time stands there.
 EPOCH = r"(?P<epoch>\d{9,19})(?:\.(?P<fraction>\d+))?"
-_INSTANT = r'\{"epochSecond": ?(?P<epoch>\d{9,11}), ?"nanoOfSecond": ?(?P<nanos>\d{1,9})\}'  # Log4j 2's JsonLayout
-BARE_LAYOUTS = (EPOCH, r"(?P<scientific>\d(?:\.\d+)?[eE]\+?\d\d?)", _DATE, _INSTANT)
+_SECONDS = r'"(?:epochSecond|seconds)": ?(?P<epoch>\d{9,11})'  # as Log4j 2 and Google Cloud write an instant
+_NANOS = r'"(?:nanoOfSecond|nanos)": ?(?P<nanos>\d{1,9})'
+BARE_LAYOUTS = (
+    EPOCH,
+    r"(?P<scientific>\d(?:\.\d+)?[eE]\+?\d\d?)",
+    _DATE,
+    rf"\{{{_SECONDS}, ?{_NANOS}\}}",
+    rf"\{{{_NANOS}, ?{_SECONDS}\}}",
+    rf"{_DATE} {_CLOCK} (?P<offset>[+-]\d\d)",
+    rf"(?P<day>\d\d)-{_MONTH}-(?P<year>\d{{4}}) {_CLOCK} (?P<region>[A-Za-z]+/[A-Za-z_/-]+)",
+)
 
 DIRECTIVES = {
     "Y": r"(?P<year>\d{4})",

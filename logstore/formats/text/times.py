@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class Clock:
         month, day, valid = fields.month_and_day(self._date_order)
         time_of_day, in_range = fields.time_of_day()
         valid &= in_range
-        offset = fields.offset()
+        offset, region = fields.offset(), fields.region()
         if offset is not None:
             valid &= abs(offset) <= 18 * 60 * _MINUTE
 
@@ -72,7 +72,7 @@ class Clock:
             exists = valid & (year >= _FIRST_YEAR) & (year <= _LAST_YEAR)
             exists &= day <= _MONTH_LENGTHS.take(months, mode="clip")
             local = (_MONTH_STARTS.take(months, mode="clip") + day - 1) * _DAY + time_of_day
-            return local - (self._offsets(local) if offset is None else offset), exists
+            return local - (_offsets(region or self._zone, local) if offset is None else offset), exists
 
         if digits := fields.text("year"):
             year = fields.number("year")
@@ -87,19 +87,7 @@ class Clock:
                 found |= exists & (candidate <= limit)
                 if (found == valid).all():
                     break
-        return Times(micros, found, found & (offset is None))
-
-    def _offsets(self, local: Ints) -> Ints | int:
-        """A local time that happens twice is the first; one that the clocks skip has the offset from before."""
-        if self._zone is None:
-            return 0
-        days, which = np.unique(local // _DAY, return_inverse=True)
-        edges = np.array([[_offset_at(self._zone, (day + end) * 1440) for end in (0, 1)] for day in days.tolist()])
-        offsets: Ints = edges[which, 0]
-        changing = (edges[:, 0] != edges[:, 1])[which]
-        minutes, which = np.unique(local[changing] // _MINUTE, return_inverse=True)
-        offsets[changing] = np.array([_offset_at(self._zone, minute) for minute in minutes.tolist()])[which]
-        return offsets
+        return Times(micros, found, found & (offset is None and region is None))
 
 
 class _Fields:
@@ -156,6 +144,10 @@ class _Fields:
         named = ZONE_NAMES.get(self.text("zone").upper())
         return None if named is None else np.array(named * _MINUTE)
 
+    def region(self) -> ZoneInfo | None:
+        name = self.text("region")
+        return ZoneInfo(name) if name and name in _regions() else None
+
     def _places(self, name: str) -> Sequence[int]:
         return range(*self._layout.span(name)) if self.text(name) else ()
 
@@ -169,6 +161,19 @@ class _Fields:
         if width > len(places):
             value *= 10 ** (width - len(places))
         return value
+
+
+def _offsets(zone: ZoneInfo | None, local: Ints) -> Ints | int:
+    """A local time that happens twice is the first; one that the clocks skip has the offset from before."""
+    if zone is None:
+        return 0
+    days, which = np.unique(local // _DAY, return_inverse=True)
+    edges = np.array([[_offset_at(zone, (day + end) * 1440) for end in (0, 1)] for day in days.tolist()])
+    offsets: Ints = edges[which, 0]
+    changing = (edges[:, 0] != edges[:, 1])[which]
+    minutes, which = np.unique(local[changing] // _MINUTE, return_inverse=True)
+    offsets[changing] = np.array([_offset_at(zone, minute) for minute in minutes.tolist()])[which]
+    return offsets
 
 
 def _by_shape(texts: Strings) -> Iterator[tuple[bytes, Ints | slice, Bytes]]:
@@ -216,6 +221,9 @@ def _match(shape: bytes, layouts: tuple[str, ...]) -> re.Match[str] | None:
 @lru_cache(maxsize=256)
 def _compiled(layout: str) -> re.Pattern[str]:
     return re.compile(f"{_BEFORE_A_TIME}(?:{layout.encode().decode('latin-1')}){_AFTER_A_TIME}", re.ASCII)
+
+
+_regions = cache(available_timezones)
 
 
 @lru_cache(maxsize=8192)

@@ -5,7 +5,7 @@ import pytest
 from logstore import formats
 from logstore.errors import UsageError
 from logstore.formats.text import DEFINITIONS, FORMATS
-from logstore.formats.text.checking import check
+from logstore.formats.text.checking import check, checked
 from logstore.formats.text.definition import built_in
 from tests.formats.text.reading import ingested, read
 from tests.support import DATA
@@ -100,3 +100,12 @@ def test_a_pattern_that_would_backtrack_for_ever_ends():
 def test_a_wrong_definition_is_refused_with_its_cause(text, cause):
     with pytest.raises(UsageError, match=cause):
         formats.define(text)
+
+
+@pytest.mark.parametrize(
+    ("line", "choice"),
+    [('levels = { a = "warn" }', "'WARN'"), ('multiline = "yes"', "'traces'"), ('keys.msg = ["a"]', "'message'")],
+)
+def test_a_value_that_is_no_choice_is_told_the_choices(line, choice):
+    with pytest.raises(UsageError, match=f"It may be .*{choice}"):
+        checked(f'name = "mine"\nsamples = []\n{line}')
