@@ -47,7 +47,7 @@ def shared_data():
     folder = os.environ.get("LOGSTORE_TEST_DATA")
     if not folder:
         pytest.skip("LOGSTORE_TEST_DATA does not name a folder of third-party logs")
-    return Path(folder)
+    return Path(folder).resolve()
 
 
 @pytest.hookimpl(wrapper=True)
