@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import time
 from collections.abc import Iterator, Mapping
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 _LISTED = 10  # paths of one kind; `status` has the rest
 _PLAIN_LINE_EVERY_S = 10
+_STALL_S = 60
 
 
 class Reporter:
@@ -25,6 +27,7 @@ class Reporter:
         self._has_begun = False
         self._told_failures: set[str] = set()
         self._told_at, self._told_bytes = time.monotonic(), 0
+        self._stalled_at, self._moved_bytes = 0.0, 0
 
     def __enter__(self) -> Reporter:
         return self
@@ -37,6 +40,7 @@ class Reporter:
             note(f"{'Created the store' if summary.created else 'Store:'} {summary.store}")
             self._bar = _start_bar() if sys.stderr.isatty() else None
         self._has_begun = True
+        self._tell_stall(summary)
         if self._follow:
             self._tell_failures(summary)
         if self._bar:
@@ -59,6 +63,14 @@ class Reporter:
             for line in _dry_run_lines(summary) if dry_run else _summary_lines(summary):
                 note(line)
         self._tell_failures(summary)
+
+    def _tell_stall(self, summary: Summary) -> None:
+        """Once for each stall, since Spark's own warnings are turned off."""
+        if summary.read_bytes != self._moved_bytes or summary.behind_since is None:
+            self._moved_bytes, self._stalled_at = summary.read_bytes, time.monotonic() + _STALL_S
+        elif time.monotonic() > max(self._stalled_at, summary.behind_since + _STALL_S):
+            self._stalled_at = math.inf
+            note(f"No task has ended in {_STALL_S} s. With --spark, check that the cluster has granted executors.")
 
     def _tell_failures(self, summary: Summary) -> None:
         untold = {path: reason for path, reason in summary.failed.items() if path not in self._told_failures}

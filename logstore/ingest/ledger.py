@@ -9,7 +9,7 @@ from logstore.store.merging import merge_small_segments
 from logstore.store.writer import Commit, Writer
 
 _COMMIT_EVERY_S = 1.0
-_COMMIT_BYTES = 8 << 20
+_COMMIT_BYTES = 4 << 20
 
 
 class Ledger:

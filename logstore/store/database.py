@@ -15,7 +15,7 @@ from logstore.store.layout import write_error
 Family = Literal["default", "blocks"]
 FAMILIES: tuple[Family, ...] = ("default", "blocks")
 
-_WRITE_BUFFER_BYTES = 16 << 20  # every reader replays what is not yet flushed
+_WRITE_BUFFER_BYTES = 4 << 20  # every reader replays what is not yet flushed
 _TABLE_FILE_BYTES = 256 << 20  # every reader holds a handle on each table file
 _MAX_SMALL_TABLE_FILES = 128
 _OPEN_PATIENCE_S = 60
