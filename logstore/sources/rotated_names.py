@@ -20,6 +20,8 @@ def originals(path: str) -> list[str]:
     A numbered or dated copy may also lie one folder down, as logrotate's `olddir` has it.
     """
     folder, name = os.path.split(path)
+    if name.endswith(".compact"):  # some of the original's lines, which may happen to be its first ones
+        return []
     names = [name[:at] for at in range(len(name) - 2, 0, -1) if name[at] in ".-"]
     bare = _PACKAGING.sub("", name)
     if (unmarked := _MARK_BEFORE_EXTENSION.sub("", bare)) != bare:

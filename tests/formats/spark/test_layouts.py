@@ -4,7 +4,21 @@ import zipfile
 
 import pytest
 
-from tests.formats.spark.eventlog import app_end, app_start, job_end, job_start, spell, submitted, task_end, write
+from tests.formats.spark.eventlog import (
+    SQL,
+    START,
+    app_end,
+    app_start,
+    core,
+    job_end,
+    job_start,
+    node,
+    spell,
+    sql_start,
+    submitted,
+    task_end,
+    write,
+)
 
 
 def rows(store, query):
@@ -68,6 +82,46 @@ def test_a_compact_file_stands_only_for_parts_that_are_not_stored_whole(store, t
     assert rows(store, "select job_id from spark_jobs") == [(number,) for number in [*jobs, 9]]
     assert rows(store, "select app_id, compacted from spark_apps") == [("app-1", 1 not in jobs)]
     assert uncounted(store) == left_out
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "unfinished"),
+    [
+        (job_start(7), job_end(7), "spark_jobs where status = 'RUNNING'"),
+        (
+            sql_start(7, node("Scan")),
+            {"Event": f"{SQL}SQLExecutionEnd", "executionId": 7, "time": START},
+            "spark_sql where status = 'RUNNING'",
+        ),
+        (
+            core("ExecutorAdded", Timestamp=START, Executor_ID="7", Executor_Info={"Host": "h", "Total Cores": 1}),
+            core("ExecutorRemoved", Timestamp=START, Executor_ID="7", Removed_Reason="idle"),
+            "spark_executors where executor_id = '7' and remove_time is null",
+        ),
+    ],
+    ids=["job", "query", "executor"],
+)
+@pytest.mark.parametrize("fate", ["end seen", "end missed", "end kept", "live", "end missed in part 2"])
+def test_an_end_that_no_stored_part_has_shows_that_one_is_short(store, tmp_path, start, end, unfinished, fate):
+    seen, first_compact, second_compact, jobs = {
+        "end seen": ([end], [], [], [1, 2, 3]),
+        "end missed": ([], [], [], [2, 3]),
+        "end kept": ([], [start, end], [], [2, 3]),
+        "live": ([], [start], [start], [1, 2, 3]),
+        "end missed in part 2": ([], [start], [], [3]),
+    }[fate]
+    for number, suffix, events in [
+        (1, "", [app_start(), *job(1), start, *seen]),
+        (1, ".compact", [app_start(), *first_compact]),
+        (2, "", job(2)),
+        (2, ".compact", [app_start(), *second_compact]),
+        (3, "", job(3)),
+    ]:
+        store.ingest([file := part(tmp_path, number, *events, suffix=suffix)])
+        file.unlink()
+    assert rows(store, f"select count(*) from {unfinished}") == [(fate == "live",)]
+    assert rows(store, "select job_id from spark_jobs where job_id < 7") == [(number,) for number in jobs]
+    assert rows(store, "select compacted from spark_apps") == [(1 not in jobs,)]
 
 
 def test_a_part_takes_its_application_from_a_later_compact_file(store, tmp_path):

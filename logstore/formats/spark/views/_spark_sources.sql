@@ -30,13 +30,35 @@ WITH marks AS (
         -- Databricks names a part after the minute in which it was closed; the open one has no date.
         coalesce(number, rollover, try_cast(regexp_replace(stem, '\D', '', 'g') AS BIGINT), 1e15::BIGINT) AS part
     FROM named LEFT JOIN marks USING (source_id)
+), lives AS (
+    -- The jobs, queries and executors of compacted logs whose end is in no plain part.
+    SELECT log_key, max((part, compact)) FILTER (opens) AS last_open, min(part) FILTER (NOT opens) AS end_kept_in
+    FROM (
+        SELECT source_id, 'job ' || job_id AS life, kind = 'start' AS opens FROM _spark_job_events WHERE kind IN ('start', 'end')
+        UNION ALL
+        SELECT source_id, 'sql ' || sql_id, kind = 'start' FROM _spark_sql_events WHERE kind IN ('start', 'end')
+        UNION ALL
+        SELECT source_id, executor_id, kind = 'added' FROM _spark_app_events WHERE kind IN ('added', 'removed')
+    ) JOIN (FROM files QUALIFY bool_or(compact) OVER (PARTITION BY log_key)) USING (source_id)
+    GROUP BY log_key, life
+    HAVING bool_and(opens OR compact)
+), missed_ends AS (
+    -- A compact file keeps all that is live, so the first one that lacks a life stands for the part with its end.
+    SELECT log_key, max(ended_by) AS ended_by
+    FROM (
+        SELECT log_key, coalesce(end_kept_in, min(part) FILTER ((part, compact) > last_open)) AS ended_by
+        FROM lives JOIN files USING (log_key)
+        WHERE compact
+        GROUP BY log_key, last_open, end_kept_in
+    )
+    GROUP BY log_key
 ), placed AS (
     SELECT *,
         coalesce(own_id, arg_min(own_id, part) OVER whole, label) AS app_id,
         coalesce(own_attempt, arg_min(own_attempt, part) OVER whole, 1)::INTEGER AS app_attempt,
         part - count(DISTINCT part) FILTER (state = 'done' AND NOT compact) OVER up_to AS missing,
         max_ts > max(max_ts) FILTER (NOT compact) OVER up_to AS ahead
-    FROM files
+    FROM files LEFT JOIN missed_ends USING (log_key)
     WINDOW up_to AS (PARTITION BY log_key ORDER BY part),
         whole AS (PARTITION BY log_key ORDER BY part ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
 ), weighed AS (
@@ -45,6 +67,7 @@ WITH marks AS (
         greatest(
             arg_min(part, (-missing, part)) FILTER (compact AND missing > 0) OVER log,
             max(part) FILTER (compact AND ahead) OVER log,
+            ended_by,
             0
         ) AS compacted_to,
         bool_or(ended IS TRUE) OVER log AS completed,
