@@ -6,6 +6,8 @@ from typing import overload
 
 import re2
 
+from logstore.formats import yaml_values
+
 MASK = "*********(redacted)"  # as Spark writes it
 
 _KEY_KINDS = (
@@ -13,13 +15,20 @@ _KEY_KINDS = (
     "|signing|ssh|storage|subscription"
 )
 _SECRET_WORD = (
-    r"passw(?:or)?d|passphrase|passcode|pwd|pswd|(?:db|key|store|user)pass|[._]pass[._]|secret|token|credential"
-    rf"|authorization|cookie|(?:{_KEY_KINDS})[._-]?key|key(?:tab)?[._-]?(?:pem|base64)|auth\.user\.info"
+    r"passw(?:or)?d|pass[._-]?(?:phrase|code)|pwd|pswd|(?:db|key|store|user)pass|[._]pass[._]|secret|token"
+    rf"|credential|authorization|cookie|(?:{_KEY_KINDS})[._-]?key|key(?:tab)?[._-]?(?:pem|base64)|auth\.user\.info"
     r"|client_assertion|eventhubs\.connectionstring|\.sas\.[\w-]+\.\w+\.(?:blob|dfs)\."
 )
 _LAST_WORD = "pass|pw|psw|sig|signature|sas|auth|creds|jwt"  # these count only as the last word of a name
+_WEAK_WORD = "salt|pepper|pin(?:[._-]?code)?"  # and these also name columns, and the number of buckets for a skewed key
 
 _SECRET_NAME = re.compile(rf"{_SECRET_WORD}|(?:(?:^|^-d|[^a-z])(?:{_LAST_WORD})|(?<!by)(?<!com)pass|[._]key|_pat)$")
+_WEAK_NAME = re.compile(rf"(?:^|^-D|[^A-Za-z]|(?<=[a-z])(?=[A-Z]))(?i:{_WEAK_WORD})$")
+_SMALL_NUMBER = re.compile(r"\d{1,3}")
+# A name so plain that a mere space may give it its value.
+_PLAIN_WORD = rf"(?i:passw(?:or)?d|pass[._-]?phrase|secret|\w[._-]?token|(?:secret|{_KEY_KINDS})[._-]?key)"
+_PLAIN_NAME = re.compile(rf"{_PLAIN_WORD}$")
+_ARGUMENT = re.compile(rf"({_PLAIN_WORD} ++)(?!-)\S++")
 # A name that ends like this is a setting about a secret, not the secret.
 _SETTING_NAME = re.compile(
     r"(?:enabled?|providers?|class|classname|impl|type|[._-]file|filename|path|[._-]dir|interval|timeout|lifetime"
@@ -28,15 +37,17 @@ _SETTING_NAME = re.compile(
 )
 _HARMLESS_VALUE = re.compile(
     r"true|false|null|none|\*+\(redacted\)?"
-    r"|(?:string|binary|boolean|(?:big|small|tiny)?int|double|float|date|timestamp)(?:[>,].*)?|(?:array|map|struct)<.*",
+    r"|(?:string|binary|boolean|(?:big|small|tiny)?int|double|float|date|timestamp)(?:[>,].*)?|(?:array|map|struct)<.*"
+    r"|(?:decimal|(?:var)?char)\(\d.*",
     re.IGNORECASE,
 )
+_QUOTES = ("'", '"', '\\"')
 _ORDINALS = ("first ", "second ", "third ", "final ", "last ")  # as in the description "second pass: totals"
 _COLUMN = re.compile(r"[\w.]+#\d+L?")  # as a plan names it
 
 # A name that may be a secret's, up to what may give it a value. RE2 finds these far quicker than `re` would.
 _NAMED = re2.compile(
-    rf"""(?i:(?:{_SECRET_WORD})[\w.-]*|{_LAST_WORD}|\.key)(?:#\d+L? *=|\\*["'`]?[\s=:,<>!%-]|\\[nu])"""
+    rf"""(?i:(?:{_SECRET_WORD})[\w.-]*|{_LAST_WORD}|{_WEAK_WORD}|\.key)(?:#\d+L? *=|\\*["'`]?[\s=:,<>!%-]|\\[nu])"""
     r"""|(?i:[?&_]key=|_key\\*":)"""
 )
 _NAME = re.compile(r"(?:[\w.]|-(?!>))*+")
@@ -45,9 +56,11 @@ _SEPARATOR = re.compile(
     (\#\d++L?)? (?:\\*+["'`])?  # a column's number, and the end of a quoted name
     (?: [ \t]*+
         (   </name>(?:\s|\\n)*+<value> | ,\s*+(?:\\*+")?value(?:\\*+")?[ ]?[:=]  # the name is itself a value
+          | (?:\r?\n|\\n)[ ]*+(?:value:|-(?=[ ]))  # the same in YAML, and the next item of a list
           | :[ ]?[Ss]tr(?:ing)?[ ]= | (?i:\b(?:like|in)(?=[ ]?\(?['"]))
           | -> | => | <> | [:!=]?= | : | %3[Dd] | \\++u003[Dd] | , | >
         )
+      | [ ]++\\\r?\n  # a command goes on in the next line
       | (?=\s|\\n)
     )
     (?: (?:\s|\\n|[(\[]){0,100}+ (?:[bfrsu]{1,2}(?=['"]))? (?:""(?=")|'{2}(?='))? (?=\\*+["'])  # up to a quote
@@ -64,6 +77,11 @@ _BARE = (
 _VALUE = re.compile(f"({_QUOTED})|{_BARE}", re.DOTALL)
 _MAP_VALUE = re.compile(rf"""({_QUOTED})|(?:[^\n,)"]|,(?! )|\)(?![\s,)\]"]|$))++""", re.DOTALL)  # Map(key -> a b, …)
 _UP_TO_SEMICOLON = re.compile(r"""[^;="\n]{1,128}+(?=;)""")  # a connection string's values may hold spaces
+# Letters with digits, or digits alone. Not a column, a call, a path, a URL, a dotted name, a time or the next setting.
+_NO_WORD = re.compile(
+    r"""(?![\w.]{1,128}+(?:\#\d|\(|://|=[^\s=])|/|(?:\w{1,64}+\.){2}|\d{4}-\d\d-)"""
+    r"""(?=[^\s\d]{0,128}+\d)[^\s(\[{<"'`][^\s,]{5}"""
+)
 _LAST_ON_LINE = re.compile(r"\S++[ \r]*+$", re.MULTILINE)
 
 # Secrets that their shape gives away: a hint for RE2, and a pattern whose first group stays.
@@ -74,9 +92,9 @@ _SHAPES = (
     (r"jdbc:oracle:\w+:[\w.#$]+/", r"(jdbc:oracle:\w++:[\w.#$]++/)[^\s@]{1,128}+(?=@)"),
     (r"[?&]code=[\w%-]{20}", r"([?&]code=)[\w%=/+-]{20,}"),
     (
-        r"curl |mysql(?:dump)? |sshpass ",
-        r"""(\bcurl .{0,300}?(?<= )(?:-u|--user) ['"]?[^\s:]{0,100}:|\bmysql(?:dump)? .{0,300}?(?<= )-p|sshpass -p ?)"""
-        r"""['"]?[^\s'"\\]+""",
+        r"curl |mysql(?:dump)? |sshpass |beeline |docker login |redis-cli ",
+        r"""(\bcurl .{0,300}?(?<= )(?:-u|--user) ['"]?[^\s:]{0,100}:|\bmysql(?:dump)? .{0,300}?(?<= )-p|sshpass -p ?"""
+        r"""|\b(?:beeline|docker login) .{0,300}?(?<= )-p |\bredis-cli .{0,300}?(?<= )-a )['"]?[^\s'"\\]+""",
     ),
     (
         r"(?i)aes_(?:en|de)crypt\(",
@@ -119,14 +137,28 @@ def mask(text: str | None) -> str | None:
 
 
 def mask_property(name: str, value: str | None) -> str | None:
-    return MASK if is_secret_name(name) and value not in (None, "", "true", "false") else mask(value)
+    if not value or value in ("true", "false"):
+        return value
+    if is_secret_name(name) and not (_is_weak(name) and _SMALL_NUMBER.fullmatch(value)):
+        return MASK
+    if name == "sun.java.command":  # no prose, so whatever follows a secret's name is its value
+        return _ARGUMENT.sub(rf"\1{MASK}", mask(value))
+    return mask(value)
 
 
 @lru_cache(maxsize=16384)
 def is_secret_name(name: str) -> bool:
     """Whether a property or option of this name holds a secret."""
-    name = name.lower()
-    return bool(_SECRET_NAME.search(name[-_NAME_CHARACTERS:])) and not _SETTING_NAME.search(name[-16:])
+    return _is_strong(name) or _is_weak(name)
+
+
+def _is_strong(name: str) -> bool:
+    name = name[-_NAME_CHARACTERS:].lower()
+    return bool(_SECRET_NAME.search(name)) and not _SETTING_NAME.search(name[-16:])
+
+
+def _is_weak(name: str) -> bool:
+    return bool(_WEAK_NAME.search(name, max(0, len(name) - 12))) and not _is_strong(name)
 
 
 def _mask(text: str) -> str:
@@ -162,18 +194,36 @@ def _secret_after(text: str, word: int) -> tuple[int, int]:
     column, sign = separator.groups()
     if not (_is_secret_in_text(before, name, separator[0]) and _assigns(before, name, sign, text, separator.end())):
         return end, end
-    is_header = separator[0] == ": " and name.lower().endswith(("authorization", "cookie"))
-    value = (_MAP_VALUE if sign == "->" or is_header else _VALUE).match(text, separator.end())
-    if not value:
+    is_weak = _is_weak(name)
+    if is_weak and _is_in_query(name, separator[0], text, separator.end()):
         return end, end
-    if value[1]:
-        start, stop = value.end() - len(value[1].lstrip("\\")) + 1, value.end()
-    else:
-        start, stop = value.start(), value.start() + len(value[0].rstrip(")]}'"))
-        if before.endswith(";") and (spaced := _UP_TO_SEMICOLON.match(text, start)):
-            stop = max(stop, spaced.end())
-    harmless = _HARMLESS_VALUE.fullmatch(text, start, stop) or (column and _COLUMN.fullmatch(text, start, stop))
+    span = yaml_values.value_span(text, word - length, end) if sign == ":" and not name.istitle() else None
+    start, stop = span or _value_span(text, before, name, separator) or (end, end)
+    harmless = (
+        _HARMLESS_VALUE.fullmatch(text, start, stop)
+        or (column and _COLUMN.fullmatch(text, start, stop))
+        or (is_weak and _SMALL_NUMBER.fullmatch(text, start, stop))
+    )
     return (stop, stop) if harmless else (start, stop)
+
+
+def _value_span(text: str, before: str, name: str, separator: re.Match[str]) -> tuple[int, int] | None:
+    is_header = separator[0] == ": " and name.lower().endswith(("authorization", "cookie"))
+    value = (_MAP_VALUE if separator[2] == "->" or is_header else _VALUE).match(text, separator.end())
+    if not value:
+        return None
+    if value[1]:
+        return value.end() - len(value[1].lstrip("\\")) + 1, value.end()
+    start, stop = value.start(), value.start() + len(value[0].rstrip(")]}'"))
+    spaced = _UP_TO_SEMICOLON.match(text, start) if before.endswith(";") else None
+    return start, max(stop, spaced.end()) if spaced else stop
+
+
+def _is_in_query(name: str, separator: str, text: str, at: int) -> bool:
+    """As in `a.salt = b.salt` and `concat(salt, '_')`, but not `salt = 'x'` or `[--salt, x]`."""
+    if "," in separator and "value" not in separator:
+        return not name.startswith("--")
+    return separator.startswith(("#", " ")) and "=" in separator and not text.startswith(_QUOTES, at)
 
 
 def _is_secret_in_text(before: str, name: str, separator: str) -> bool:
@@ -189,14 +239,18 @@ def _is_secret_in_text(before: str, name: str, separator: str) -> bool:
 
 def _assigns(before: str, name: str, sign: str | None, text: str, at: int) -> bool:
     """Whether what follows a name, at `at`, is its value, and not more prose or the next of some columns."""
-    quoted = text.startswith(("'", '"', '\\"'), at)
+    quoted = text.startswith(_QUOTES, at)
     match sign:
         case None if name.startswith("spark.") and _LAST_ON_LINE.match(text, at):  # as in spark-defaults.conf
+            return True
+        case None if _PLAIN_NAME.search(name[-24:]) and _NO_WORD.match(text, at):  # password hunter2
             return True
         case None:  # --password x, PASSWORD 'x'
             return name.startswith("-") or (quoted and not before.lower().endswith(("unexpected ", "unrecognized ")))
         case ",":  # option("password", "x"), EqualTo(password,x), [--password, x]
             return quoted or before.endswith("(") or name.startswith("--")
+        case str() if sign.endswith("-"):
+            return name.startswith("--")
         case ">":
             return before.endswith("<")
         case ":":

@@ -63,6 +63,22 @@ from tests.support import dump
         ("select aes_decrypt(unbase64(card), %s, 'GCM')", "'0123456789abcdef'"),
         ("Project [aes_encrypt(cast(card#1 as binary), %s, GCM)]", "0x3031"),
         ('{"spark.executorEnv.S3_KEY":"%s","password":["%s"]}', "abc"),
+        ("Job user ann password %s table t", "hunter2"),
+        ("Job db.password %s db.user ann", "12345678"),
+        ("aws configure set aws_secret_access_key %s", "wJalr/K7MDENG+bPx"),
+        ("ENV ACCESS_TOKEN %s\nENV A b", "Zm9v=="),
+        ("run --password \\\n  %s --fast", "abc"),
+        ("beeline -u jdbc:hive2://x -n ann -p %s -e q; redis-cli -a %s ping; docker login -p %s", "abc"),
+        ("-Dhash.salt=%s -DcardPin=%s -Dpepper=%s pass_phrase=%s PIN_CODE=%s --pin %s [--salt, %s]", "1234"),
+        ("""{"salt": "%s"} where pin = '%s'""", "abc"),
+        ("db:\n  password: |\n    %s\n  user: ann", "one\n\n    key: two"),
+        ("password: >-\r\n  %s\r\nuser: ann", "one\r\n  two"),
+        ("- password:\n    %s\n  user: ann", "abc"),
+        ("tokens:\n%s\nuser: ann", "- abc\n- def"),
+        ('{"conf":"password: |\\n    %s","user":"ann"}', 'one\\n    t\\"wo'),
+        ("db:\n  passphrase: %s # old\n  user: ann", "three short words"),
+        ("passphrase: %s\nuser: ann", "three short words"),
+        ("env:\n- name: DB_PASSWORD\n  value: %s\nargs:\n- --password\n- %s\n- --fast", "abc"),
         ("Authorization: %s\nHost: a", "SharedKey account:abc"),
         ("Cookie: %s\nHost: a", "a=b; session=c"),
         ("Authorization: %s", "Basic YTpi"),
@@ -90,6 +106,14 @@ def test_a_secret_is_masked_and_nothing_else(template, secret):
         "spark.authenticate.secret is not set",
         "select token\nfrom t where token in (select 1) and aes_encrypt(card, key_column) = x",
         '{"order_key": 5} https://api/x?code=US',
+        "password authentication failed; access_token expired; from user_secret s1 join api_key k2",
+        "HDFS_DELEGATION_TOKEN owner=ann1, token 1234567 for ann; Unexpected token abc123",
+        "no secret /run/s3/a1, secret s3a://b/k, secret (attempt2), password 2026-03-04, secret org.log4j.Vault",
+        "Project [password AS pw#12, secret col#1234, api_key sha256(x)]",
+        "on a.salt = b.salt group by concat(salt, '_', id), Filter (salt#1 = floor(x)), EqualTo(pin,560001)",
+        "--salt 16 salt=200 spin=fast basalt=rock struct<salt:decimal(10,0)>",
+        "Could not renew token:\n  the server is down",
+        "volumes:\n- secret:\n    name: db\ncolumns:\n- password\n- email",
         f"password={MASK}",
     ],
 )
@@ -102,6 +126,8 @@ def test_ordinary_text_stays(text):
     [
         *[(name, True) for name in ("db.pwd", "myPass", "db.pass.prod", "GH_PAT", "a.hmacKey", "ssl.key.pem")],
         *[(name, True) for name in ("my.pass", "fs.s3a.secret.key", "app.apiKey", "x.basic.auth.user.info")],
+        *[(name, True) for name in ("app.salt", "hashSalt", "CARD_PIN", "pinCode", "app.pepper")],
+        *[(name, False) for name in ("app.spin", "app.salt.buckets", "spark.python.pinThread")],
         *[(name, False) for name in ("fs.s3a.aws.credentials.provider", "spark.sql.bypass", "token.renew-interval")],
     ],
 )
@@ -109,8 +135,21 @@ def test_a_property_is_judged_by_its_name(name, secret):
     assert mask_property(name, "value") == (MASK if secret else "value")
 
 
+def test_a_salt_that_is_a_small_number_counts_buckets():
+    assert [mask_property("app.salt", value) for value in ("200", "2000")] == ["200", MASK]
+
+
+def test_in_the_command_line_any_word_after_a_secrets_name_is_masked():
+    command = "SparkSubmit --class a.TokenJob a.jar user ann password %s apiKey %s table t"
+    assert mask_property("sun.java.command", command.replace("%s", "swordfish")) == command.replace("%s", MASK)
+
+
 @pytest.mark.parametrize(
-    "piece", ["password", "pwd={", "token ", "://a:", "a.key.", "pwd=\\", "eyJ", "pwd -> )", "pwd=&a", "curl "]
+    "piece",
+    [
+        *("password", "pwd={", "token ", "://a:", "a.key.", "pwd=\\", "eyJ", "pwd -> )", "pwd=&a", "curl "),
+        *("secret a", "\npwd:\n a:", "\\npwd: a", "\npwd: |\n", "pin,", '"pwd: a', '\\"pwd: a'),
+    ],
 )
 def test_text_made_to_be_slow_is_masked_all_the_same(piece):
     """A pattern that took quadratic time would need minutes here."""
