@@ -1,6 +1,7 @@
 """The lines of some blocks as columns: where each stands, its time and its logrus message."""
 
 import codecs
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from logstore.model import Block
 Rows = NDArray[np.intp]
 
 _MARGIN = bytes(8)  # around the lines, so that a look past either end of one stays within the buffer
+_LONE_CR = re.compile(rb"\r(?!\n)")
 _TIME_KEY = b'time="'
 _MESSAGE_KEY = b'" level=info msg='
 _LONGEST_TIME = len("2027-01-02T15:06:22.123456789+08:00")
@@ -23,7 +25,7 @@ class Messages:
     """Text is binary here, because a log need not be valid UTF-8. The patterns that pick lines only match ASCII."""
 
     def __init__(self, blocks: Sequence[Block]) -> None:
-        data = b"".join([_MARGIN, *(block.data for block in blocks), _MARGIN])
+        data = b"".join([_MARGIN, *(_with_line_feeds(block.data) for block in blocks), _MARGIN])
         self._buffer = pa.py_buffer(data)
         octets = np.frombuffer(data, np.uint8)
         block_bounds = np.cumsum([len(_MARGIN), *(len(block.data) for block in blocks)])
@@ -85,6 +87,11 @@ def spans(buffer: pa.Buffer, starts: Rows, ends: Rows) -> Any:
     bounds = np.zeros(2 * len(starts) + 1, np.int64)
     bounds[1::2], bounds[2::2] = starts, ends
     return _between(buffer, bounds).take(np.arange(1, len(bounds), 2))
+
+
+def _with_line_feeds(data: bytes) -> bytes:
+    """logrus escapes a carriage return in a message, so a raw one ends a line."""
+    return _LONE_CR.sub(b"\n", data) if b"\r" in data else data
 
 
 def _between(buffer: pa.Buffer, bounds: Rows) -> Any:

@@ -171,13 +171,15 @@ def test_times_are_in_utc(store, save):
     "resave",
     [
         lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace("\n", "\r", 50),
         lambda text: "\ufeff" + text[text.index("time=") :],
         lambda text: text.replace("\n", " \n\n").rstrip(),
         lambda text: text.replace(
             ')\\n"\n', ')\\n"\nI0102 15:08:05.699734 123 trace.go:205] Trace[17]: x\nTrace[17]: END\n'
         ),
     ],
-    ids=["crlf", "bom", "blank-lines", "traces"],
+    ids=["crlf", "cr", "cr-then-lf", "bom", "blank-lines", "traces"],
 )
 def test_a_log_saved_another_way_gives_the_same_rows(store, save, eventful, resave):
     clean, other = save(eventful.text, "clean"), save(resave(eventful.text), "other")
@@ -188,8 +190,9 @@ def test_a_log_saved_another_way_gives_the_same_rows(store, save, eventful, resa
         assert store.sql(query, [str(other)]).fetchall() == store.sql(query, [str(clean)]).fetchall() != []
 
 
-def test_installments_and_small_blocks_do_not_show(store, save, eventful, tmp_path):
-    data = eventful.text.encode()
+@pytest.mark.parametrize("line_end", ["\n", "\r"])
+def test_installments_and_small_blocks_do_not_show(store, save, eventful, tmp_path, line_end):
+    data = eventful.text.replace("\n", line_end).encode()
     for end in (*range(1000, len(data), 4999), len(data)):
         store.ingest([save(data[:end])], block_bytes=700)
     with logstore.open(tmp_path / "at-once") as at_once:
