@@ -1,5 +1,7 @@
 import gzip
 import os
+import random
+import tracemalloc
 import zipfile
 from pathlib import Path
 
@@ -219,6 +221,43 @@ def test_a_cut_zip_is_a_problem_and_a_damaged_member_an_input_error():
     Path("x.zip").write_bytes(whole.replace(b"some", b"same"))
     assert found("cut.zip") == ["cannot read the zip: File is not a zip file"]
     with pytest.raises(InputError, match="CRC"):
+        content("x.zip/a")
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_member_is_inflated_only_as_far_as_it_is_read(method):
+    make_zip("x.zip", [("a", bytes(40 << 20))], method)
+    tracemalloc.start()
+    try:
+        with open_file(stat_file(normalize("x.zip/a"))) as reader:
+            assert reader.read(1 << 20) == bytes(1 << 20)
+        assert tracemalloc.get_traced_memory()[1] < 16 << 20  # LZMA's dictionary takes half of this
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_bzip2_or_lzma_member_is_read_from_any_offset(store, method):
+    data = random.Random(0).randbytes(300_000).hex("\n", 40).encode()
+    make_zip("x.zip", [("a", data), ("b.gz", gzip.compress(data)), ("empty", "")], method)
+    with open_file(stat_file(normalize("x.zip/a"))) as reader:
+        for offset in (5, 400_000, 70_000, len(data) - 1, len(data) + 1):
+            reader.seek(offset)
+            assert reader.read(100_000) == data[offset : offset + 100_000]
+    assert content("x.zip/empty") == b""
+    store.ingest(["x.zip"], block_bytes=1 << 16, workers=1)
+    assert b"".join(store.cat()) == data * 2
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+@pytest.mark.parametrize(("field", "reason"), [(16, "CRC"), (21, "ends too early"), (26, "ends too early"), (-500, "")])
+def test_a_damaged_bzip2_or_lzma_member_is_an_input_error(method, field, reason):
+    """The offsets are from the member's entry in the index: its CRC, its two sizes, and its packed bytes."""
+    make_zip("x.zip", [("a", random.Random(0).randbytes(1500))], method)
+    data = bytearray(Path("x.zip").read_bytes())
+    data[data.rindex(b"PK\x01\x02") + field] ^= 4
+    Path("x.zip").write_bytes(data)
+    with pytest.raises(InputError, match=f"cannot read the zip: .*{reason}"):
         content("x.zip/a")
 
 

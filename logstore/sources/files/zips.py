@@ -66,6 +66,8 @@ def stat_member(archive: File, path: str) -> File | None:
 
 
 def open_member(archive: File, file: File) -> BinaryIO:
+    from logstore.sources.files.zip_methods import METHODS, Inflating
+
     reader, members = _load(archive)
     member = members.get(file.path)
     if member is None or file.inode != member.CRC:
@@ -73,7 +75,8 @@ def open_member(archive: File, file: File) -> BinaryIO:
     if member.flag_bits & _ENCRYPTED:
         raise InputError("the zip's member is encrypted; unpack it first")
     with _as_input_error():
-        return cast(BinaryIO, _Member(reader, reader.open(member)))
+        stream = Inflating(reader, member) if member.compress_type in METHODS else reader.open(member)
+        return cast(BinaryIO, _Member(reader, stream))
 
 
 @functools.lru_cache(maxsize=1)  # members are read one after another, and each would parse the whole index again
@@ -118,7 +121,7 @@ def _as_input_error() -> Iterator[None]:
 
 
 class _Member(io.RawIOBase):
-    def __init__(self, archive: "ZipFile", stream: IO[bytes]) -> None:
+    def __init__(self, archive: "ZipFile", stream: IO[bytes] | io.BufferedIOBase) -> None:
         self._archive = archive  # its file stays open for as long as it is referred to
         self._stream = stream
 
