@@ -11,6 +11,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from logstore.model import Checkpoint, display_path
+from logstore.query import long_lines
 from logstore.query.block_text import as_utf8
 from logstore.query.patterns import Pattern
 from logstore.query.pieces import Period, Piece, whole_blocks
@@ -50,6 +51,7 @@ class _Run(NamedTuple):
     first_line: int
     text: bytes
     matches: list[int]  # line numbers
+    is_stretch: bool = False  # only some of a line past the size limit
 
     def lines(self) -> list[bytes]:
         return self.text.removesuffix(b"\n").split(b"\n")
@@ -57,7 +59,7 @@ class _Run(NamedTuple):
 
 def grep(search: Search, context: int) -> Iterator[Line]:
     with _pieces(search) as (contents, _, pieces):
-        runs = _search(contents, pieces, search.pattern, keep_all=context > 0)
+        runs = _one_stretch_a_line(_search(contents, pieces, search.pattern, keep_all=context > 0))
         for _, of_source in groupby(runs, lambda run: run.source.source_id):
             yield from _with_context(of_source, context)
 
@@ -126,6 +128,11 @@ def _tasks(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
 
 
 def _search_piece(contents: Contents, piece: Piece, pattern: Pattern, keep_all: bool) -> Iterator[_Run]:
+    if piece.info.kind in long_lines.KINDS:
+        text, is_match = long_lines.search_stretch(contents, piece.source, piece.info, pattern)
+        if is_match or keep_all:
+            yield _Run(piece.source, piece.info.first_line, text, [piece.info.first_line] * is_match, is_stretch=True)
+        return
     data, encoding = contents.block(piece.source, piece.info).data, piece.source.settings.encoding
     if not keep_all and pattern.rules_out(data, encoding):
         return
@@ -136,6 +143,15 @@ def _search_piece(contents: Contents, piece: Piece, pattern: Pattern, keep_all: 
         matches = [first_line + index for index in pattern.matching_lines(text)]
         if matches or (keep_all and text):
             yield _Run(piece.source, first_line, text, matches)
+
+
+def _one_stretch_a_line(runs: Iterable[_Run]) -> Iterator[_Run]:
+    """Of a line past the size limit, the first stretch that has a match, or else the first."""
+    for line, group in groupby(runs, lambda run: run.is_stretch and (run.source.source_id, run.first_line)):
+        if line:
+            yield max(group, key=lambda run: len(run.matches))
+        else:
+            yield from group
 
 
 def _with_context(runs: Iterable[_Run], context: int) -> Iterator[Line]:

@@ -47,6 +47,14 @@ class Pattern:
             return _lines_holding(self._needle, haystack)
         return self._match_with_re2(text) if text else []
 
+    def matches_within(self, line: bytes, start: int, end: int) -> bool:
+        """Whether a match lies between these offsets. `^`, `$` and `\\b` see the whole of `line`."""
+        import re2
+
+        options = re2.Options()
+        options.literal, options.case_sensitive, options.never_capture = self._fixed, not self._ignore_case, True
+        return re2.compile(self._pattern.encode(), options).search(line, start, end) is not None
+
     def _match_with_re2(self, text: bytes) -> list[int]:
         import pyarrow as pa
         import pyarrow.compute as pc

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import logstore
+from logstore.query import long_lines
 from logstore.query.patterns import Pattern
 from logstore.sources import cutting
 
@@ -155,6 +156,32 @@ def test_a_line_past_the_size_limit_is_one_line(store, add, monkeypatch):
         (3, False),
     ]
     assert list(store.count_matches("xy").values()) == [2]
+
+
+@pytest.fixture
+def long_line(store, add, monkeypatch):
+    """Line 2 is stored in pieces, and `<né€dle>` lies across each of the first four cuts, at another byte."""
+    monkeypatch.setattr(cutting, "MAX_RECORD_BYTES", 200_000)
+    monkeypatch.setattr(cutting, "_OVERSIZE_PIECE_BYTES", 1000)
+    monkeypatch.setattr(long_lines, "_LONGEST_MATCH_BYTES", 3100)
+    line = bytearray(b"A" + b"x" * 210_000 + b"Z")
+    for number, at in enumerate((999, 1997, 2995, 3991)):
+        line[at : at + 12] = f"<né€dle{number}>".encode()
+    add({"a": f"first\n{line.decode()}\r\nlast\n"}, format="plain")
+
+
+@pytest.mark.parametrize("ignore_case", [False, True])
+def test_a_match_may_span_the_pieces_of_a_line_past_the_size_limit(store, long_line, ignore_case):
+    for pattern in (*(f"<né€dle{number}>" for number in range(4)), "dle0>.*dle3", "^Ax", "xZ$"):
+        typed = pattern.upper() if ignore_case else pattern
+        assert list(store.count_matches(typed, ignore_case=ignore_case).values()) == [1], pattern
+    for pattern in ("^x", "x$", "\ufffd"):
+        assert list(store.count_matches(pattern, ignore_case=ignore_case).values()) == [0], pattern
+
+
+def test_of_a_line_past_the_size_limit_the_stretch_with_the_match_is_shown(store, long_line):
+    first, second, third = store.grep("first|dle3>", context=1)
+    assert (first.is_match, second.is_match, third.text) == (True, True, "last") and "<né€dle3>" in second.text
 
 
 ELEMENTS = ["a", "b", "K", "é", ".", "\\.", "a*", "b+", "a?", "^", "$", "[ab]", "[^a]", "(a|b)", "|", "b{2}", "\\w"]
