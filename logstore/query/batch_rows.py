@@ -9,6 +9,7 @@ import duckdb
 import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from logstore.errors import UsageError
 from logstore.query import catalog, descriptions
@@ -32,6 +33,7 @@ class Built(msgspec.Struct, forbid_unknown_fields=True):
 class Declared(msgspec.Struct, forbid_unknown_fields=True):
     order: str | None = None  # the column of times; by default `ts`, or else the first TIMESTAMP
     merged: bool = False  # `order` is a stored integer that mostly rises in each source, which suits `merged_chunks`
+    pathless: str | None = None  # a view of the same rows that is spared the join for `path`
     uncounted: str = "false"  # a condition: these rows ride along, and make no event
     size: str | None = None  # the column of a record's length in bytes
     multiline: bool = False  # a record lasts until the next one or a reject; with neither of these it is one line
@@ -64,6 +66,8 @@ class Selection:
         self.columns = list(dict.fromkeys([columns] if isinstance(columns, str) else columns or known))
         if unknown := next((column for column in self.columns if column not in known), None):
             raise UsageError(f"The table {name} has no column {unknown}.{suggest(unknown, known)}")
+        pathless = None if where else self.declared.pathless
+        self._scanned = f"{pathless} as {self.table}" if pathless else self.table
         if with_bytes:
             self.require_records("with_bytes")
 
@@ -88,7 +92,7 @@ class Selection:
         columns.append(f"({self.declared.uncounted}) is true as {UNCOUNTED}")
         if self.with_bytes and not self.declared.multiline:
             columns.append(f"{self.declared.size or -1} as {_SIZE}")
-        rows = f"select {', '.join(columns)} from {self.table} where {self.where} and {condition}"
+        rows = f"select {', '.join(columns)} from {self._scanned} where {self.where} and {condition}"
         if self.with_bytes and self.declared.multiline:
             rows = f"from ({rows}) join ({self._sizes_sql()}) using (source_id, pos)"
         return rows
@@ -117,17 +121,19 @@ class SortedRows:
         self._paths = None
         if selection.has_records and "path" in selection.columns:
             ids = "select unnest(range(max(source_id) + 1)) as source_id from _checkpoints"
-            by_id = session.sql(f"select path from ({ids}) left join _checkpoints using (source_id) order by source_id")
+            by_id = session.sql(
+                f"select coalesce(path, '') from ({ids}) left join _checkpoints using (source_id) order by source_id"
+            )
             self._paths = by_id.to_arrow_table().column(0).combine_chunks()
         if selection.declared.merged:
-            self.chunks = merged_chunks(session, selection.rows_sql(condition), selection.order, _CHUNK_ROWS)
+            self.chunks = merged_chunks(session, selection.rows_sql(condition), selection.order)
         else:
             self.chunks = _chunks(session, selection.sorted_sql(condition))
 
     def complete(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         """Gives a batch the columns that were asked for."""
         if self._paths is not None:
-            batch = batch.append_column("path", self._paths.take(batch.column("source_id")))
+            batch = batch.append_column("path", pc.take(self._paths, batch.column("source_id"), boundscheck=False))
         chosen = batch.select(self._selection.columns)
         if self._selection.with_bytes:
             stored = self._records.read(*(np.from_dlpack(batch.column(name)) for name in ("source_id", "pos", _SIZE)))

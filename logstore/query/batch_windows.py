@@ -7,47 +7,78 @@ time that DuckDB takes to sort them, and is as right where a source steps backwa
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute
 
 from logstore.query.failures import explained_batches
 from logstore.query.session import Session
 
 _WINDOW_ROWS = 1 << 20
 _SAMPLED_ONE_IN = 1 << 10
+_PART_ROWS = 1 << 13
+_PARTS_AT_ONCE = 24  # so many are sorted within the processor's cache
+
+_concat: Any = pa.concat_batches  # type: ignore[attr-defined]
+_take: Any = pyarrow.compute.take
 
 
-def merged_chunks(session: Session, rows: str, order: str, chunk_rows: int) -> Generator[pa.RecordBatch, None, None]:
+def merged_chunks(session: Session, rows: str, order: str) -> Generator[pa.RecordBatch, None, None]:
     """The result of the query `rows` by the column `order`, an integer that is never null, then `source_id, pos`."""
 
-    def read(window: str) -> pa.Table:
-        with session.sql(f"from ({rows}) where {window}").to_arrow_reader(chunk_rows) as batches:
-            return pa.Table.from_batches(list(explained_batches(batches)), batches.schema).combine_chunks()
+    def read(window: str) -> list[pa.RecordBatch]:
+        with session.sql(f"from ({rows}) where {window}").to_arrow_reader(_PART_ROWS) as parts:
+            return [part for part in explained_batches(parts) if len(part)]
 
     with ThreadPoolExecutor(1) as reader:
         first, *others = _windows(session, rows, f'"{order}"')
         ahead = reader.submit(read, first)
         for window in others:
-            table, ahead = ahead.result(), reader.submit(read, window)
-            yield from _sorted_chunks(table, order, chunk_rows)
-        yield from _sorted_chunks(ahead.result(), order, chunk_rows)
+            parts, ahead = ahead.result(), reader.submit(read, window)
+            yield from _sweep(parts, order)
+        yield from _sweep(ahead.result(), order)
 
 
 def _windows(session: Session, rows: str, time: str) -> list[str]:
     """Conditions that divide the rows by time, about evenly."""
-    sample = f"select {time} from ({rows}) using sample {100 / _SAMPLED_ONE_IN} percent (bernoulli, 1)"
-    is_bound = f"row_number() over (order by {time}) % {_WINDOW_ROWS // _SAMPLED_ONE_IN} = 0"
-    bounds = sorted({bound for (bound,) in session.sql(f"from ({sample}) qualify {is_bound}").fetchall()})
-    edges = ["true", *(f"{time} >= '{bound}'" for bound in bounds), "false"]
+    sample = f"select {time} from ({rows}) where hash({time}) & {_SAMPLED_ONE_IN - 1} = 0"
+    times = sorted(sampled for (sampled,) in session.sql(sample).fetchall())
+    step = _WINDOW_ROWS // _SAMPLED_ONE_IN
+    edges = ["true", *(f"{time} >= '{bound}'" for bound in dict.fromkeys(times[step::step])), "false"]
     return [f"{start} and not {end}" for start, end in pairwise(edges)]
 
 
-def _sorted_chunks(table: pa.Table, order: str, chunk_rows: int) -> Iterator[pa.RecordBatch]:
-    for rows in filter(len, table.to_batches()):
-        times, source_ids, positions = (np.from_dlpack(rows.column(name)) for name in (order, "source_id", "pos"))
-        by_place = np.argsort(source_ids * (positions.max() + 1) + positions, kind="stable")
-        by_time = by_place[np.argsort(times[by_place], kind="stable")]
-        indices = pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(by_time.data)])  # imports no pandas
-        for start in range(0, len(rows), chunk_rows):
-            yield rows.take(indices[start : start + chunk_rows])
+def _sweep(parts: list[pa.RecordBatch], order: str) -> Iterator[pa.RecordBatch]:
+    """Sorts a few parts at a time: those that reach into the stretch up to the earliest time of all the others.
+
+    It empties `parts` and lets go of each that is done, so that the next window can have its memory.
+    """
+    held = dict(enumerate(sorted(parts, key=lambda part: (part["source_id"][0].as_py(), part["pos"][0].as_py()))))
+    parts.clear()
+    spans = [(times.min(), times.max()) for times in (np.from_dlpack(part.column(order)) for part in held.values())]
+    waiting = sorted(held, key=spans.__getitem__)
+    live: list[int] = []
+    while waiting:
+        since, count = spans[waiting[0]][0], max(_PARTS_AT_ONCE, 2 * len(live))  # few rows are sorted twice
+        live, waiting = sorted(live + waiting[:count]), waiting[count:]
+        until = spans[waiting[0]][0] if waiting else None
+        yield _sorted_between(_concat([held[number] for number in live]), order, since, until)
+        for done in [number for number in live if until is None or spans[number][1] < until]:
+            del held[done]
+        live = [number for number in live if number in held]
+
+
+def _sorted_between(rows: pa.RecordBatch, order: str, since: Any, until: Any) -> pa.RecordBatch:
+    times, source_ids, positions = (np.from_dlpack(rows.column(name)) for name in (order, "source_id", "pos"))
+    places = source_ids * (positions.max() + 1) + positions
+    if (places[1:] >= places[:-1]).all():
+        by_time = times.argsort(kind="stable")
+    else:
+        by_place = places.argsort(kind="stable")
+        by_time = by_place.take(times.take(by_place).argsort(kind="stable"))
+    wanted = by_time[np.count_nonzero(times < since) : None if until is None else np.count_nonzero(times < until)]
+    indices = pa.Array.from_buffers(pa.int64(), len(wanted), [None, pa.py_buffer(wanted.data)])  # imports no pandas
+    chunk: pa.RecordBatch = _take(rows, indices, boundscheck=False)
+    return chunk

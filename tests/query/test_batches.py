@@ -33,6 +33,8 @@ def told(batch, key):
 def test_batches_are_the_sorted_table_cut_at_whole_events(store, tmp_path, monkeypatch, seed):
     rng = random.Random(seed)
     monkeypatch.setattr("logstore.query.batch_rows._CHUNK_ROWS", rng.choice([1, 2, 7, 50, 1000]))
+    monkeypatch.setattr("logstore.query.batch_windows._PART_ROWS", rng.choice([1, 3, 20, 1000]))
+    monkeypatch.setattr("logstore.query.batch_windows._PARTS_AT_ONCE", rng.choice([1, 4]))
     monkeypatch.setattr("logstore.query.batch_windows._SAMPLED_ONE_IN", 2)
     monkeypatch.setattr("logstore.query.batch_windows._WINDOW_ROWS", rng.choice([10, 40, 1000]))
     for number in range(4):
