@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from logstore.query.session import Session
 
 _MERGE_BYTES = 128 << 20
+_SMALL_SOURCE_BYTES = 64 << 10
 _COPIES_OF_A_BLOCK = 12  # a sort needs room for these, and one long record makes a large block
 
 
@@ -43,8 +44,9 @@ def cat_by_time(
         yield from (as_lines(contents, piece)[0] for piece in whole_blocks(contents, whole))
         pieces = timed_pieces(session, timed, period or Period())
         if merge:
-            sizes = (info.size for source in timed for info in contents.stored_infos(source))
-            session.spill_early(_MERGE_BYTES + _COPIES_OF_A_BLOCK * max(sizes, default=0))
+            large = (source for source in timed if source.cursor.size > _SMALL_SOURCE_BYTES)
+            sizes = (info.size for source in large for info in contents.stored_infos(source))
+            session.spill_early(_MERGE_BYTES + _COPIES_OF_A_BLOCK * max(sizes, default=_SMALL_SOURCE_BYTES))
             yield from merged(session, pieces)
         else:
             yield from (as_lines(contents, piece)[0] for piece in pieces)

@@ -14,7 +14,7 @@ from logstore.model import Checkpoint, display_path
 from logstore.query import long_lines
 from logstore.query.block_text import as_utf8
 from logstore.query.patterns import Pattern
-from logstore.query.pieces import Period, Piece, whole_blocks
+from logstore.query.pieces import Period, Piece, gathered, whole_blocks
 from logstore.query.selection import stored_sources
 from logstore.store.contents import Contents
 from logstore.store.layout import Layout
@@ -107,24 +107,12 @@ def _search(contents: Contents, pieces: Iterable[Piece], pattern: Pattern, *, ke
     num_threads = min(os.cpu_count() or 1, _MAX_THREADS)
     pending: deque[Future[list[_Run]]] = deque()
     with ThreadPoolExecutor(num_threads) as pool:
-        for task in _tasks(pieces):
+        for task in gathered(pieces, _TASK_BYTES):
             pending.append(pool.submit(search_all, task))
             if len(pending) > 2 * num_threads:
                 yield from pending.popleft().result()
         while pending:
             yield from pending.popleft().result()
-
-
-def _tasks(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
-    task, size = [], 0
-    for piece in pieces:
-        if piece.info.kind != "hole":
-            task.append(piece)
-            size += piece.info.size
-        if size >= _TASK_BYTES:
-            yield task
-            task, size = [], 0
-    yield task
 
 
 def _search_piece(contents: Contents, piece: Piece, pattern: Pattern, keep_all: bool) -> Iterator[_Run]:

@@ -1,18 +1,20 @@
 """Interleaves records by time. DuckDB sorts them, on disk if need be, so no source has to be in order."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from logstore.query.failures import explained, explained_batches
 from logstore.query.lines import integers
-from logstore.query.pieces import Piece, as_lines
+from logstore.query.pieces import Piece, as_lines, gathered
 from logstore.query.session import Session
 
 _FIELDS: dict[str, pa.DataType] = {"time": pa.int64(), "arrival": pa.int64(), "record": pa.large_binary()}
 _SCHEMA = pa.schema(_FIELDS)
 _RECORDS_AT_ONCE = 2048
+_BATCH_BYTES = 256 << 10  # at least, since each batch has a cost
 
 
 def merged(session: Session, pieces: Iterable[Piece]) -> Iterator[bytes]:
@@ -30,15 +32,21 @@ def merged(session: Session, pieces: Iterable[Piece]) -> Iterator[bytes]:
 
 def _records(session: Session, pieces: Iterable[Piece]) -> Iterator[pa.RecordBatch]:
     arrived = 0
-    for piece in pieces:
-        text, mark = as_lines(session.snapshot, piece)
-        if not text:
-            continue
-        count = len(piece.record_sizes)
-        offsets = np.concatenate(([0], np.cumsum(piece.record_sizes[:-1]) - mark, [len(text)]))
-        records = pa.Array.from_buffers(
-            pa.large_binary(), count, [None, pa.py_buffer(offsets.data), pa.py_buffer(text)]
-        )
-        columns = [integers(piece.record_times), integers(np.arange(arrived, arrived + count)), records]
-        yield pa.RecordBatch.from_arrays(columns, schema=_SCHEMA)
-        arrived += count
+    for task in gathered(pieces, _BATCH_BYTES):
+        texts, ends, times, size = [], [], [], 0
+        for piece in task:
+            text, mark = as_lines(session.snapshot, piece)
+            if text:
+                its_ends = piece.record_sizes.cumsum() + (size - mark)
+                its_ends[-1] = size = size + len(text)
+                texts.append(text)
+                ends.append(its_ends)
+                times.append(piece.record_times)
+        if texts:
+            offsets = np.concatenate([[0], *ends])
+            count = len(offsets) - 1
+            buffers: list[Any] = [None, pa.py_buffer(offsets.data), pa.py_buffer(b"".join(texts))]
+            records = pa.Array.from_buffers(pa.large_binary(), count, buffers)
+            columns = [integers(np.concatenate(times)), integers(np.arange(arrived, arrived + count)), records]
+            yield pa.RecordBatch.from_arrays(columns, schema=_SCHEMA)
+            arrived += count

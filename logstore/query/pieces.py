@@ -50,6 +50,20 @@ def whole_blocks(contents: Contents, sources: Iterable[Checkpoint]) -> Iterator[
     return (Piece(source, info, [(0, info.size)]) for source in sources for info in contents.stored_infos(source))
 
 
+def gathered(pieces: Iterable[Piece], least_bytes: int) -> Iterator[list[Piece]]:
+    """All but the holes, in lists whose blocks have at least that size. The last list may have less."""
+    group, size = [], 0
+    for piece in pieces:
+        if piece.info.kind != "hole":
+            group.append(piece)
+            size += piece.info.size
+        if size >= least_bytes:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
 def as_lines(contents: Contents, piece: Piece) -> tuple[bytes, int]:
     """Its bytes, fit to stand among those of other sources: no byte order mark or hole, a line feed at the end.
 
