@@ -97,7 +97,9 @@ class BlockTable(NamedTuple):
     sources: str
     columns: Columns  # the other columns, `pos` among them
     # Rows of one source (given as its row of `sources`), a block at a time. Only the named columns need be there.
-    read: Callable[[StoredLogs, Mapping[str, Any], Sequence[str]], Iterator[pa.Table]]
+    read: Callable[[StoredLogs, Mapping[str, Any], Sequence[str]], Iterator[pa.Table]] | None = None
+    # Or else the rows of some sources (given as their ids), with `source_id`. It is quicker for many small ones.
+    read_many: Callable[[StoredLogs, Sequence[int], Sequence[str]], Iterator[pa.Table]] | None = None
 
 
 class Sql(Protocol):

@@ -20,6 +20,8 @@ from logstore.formats.contract import BlockTable, StoredLogs
 if TYPE_CHECKING:
     from logstore.query.session import Session
 
+Owners = np.ndarray[Any, np.dtype[np.int32]]  # for each row, the index of its source
+
 _SOURCES_AT_ONCE = 512
 _BATCH_BYTES = 256 << 10  # rows of small sources are gathered up to this, since each batch has a cost
 
@@ -74,26 +76,35 @@ class _Scan(ArrowScanSource):
             chosen = cursor.sql(f"from ({self._table.sources}\n) where {condition} order by source_id").to_arrow_table()
         wanted = [name for name in schema.names if name not in self._source_columns] or ["pos"]
         for sources in chosen.to_batches(_SOURCES_AT_ONCE):
-            parts: list[tuple[int, pa.Table]] = []
-            size = 0
-            for index, source in enumerate(sources.to_pylist()):
-                for rows in self._table.read(self._stored, source, wanted):
-                    parts.append((index, rows.select(wanted)))
-                    size += rows.get_total_buffer_size()
-                    if size >= _BATCH_BYTES:
-                        yield from self._assemble(schema, sources, parts)
-                        parts, size = [], 0
-            if parts:
-                yield from self._assemble(schema, sources, parts)
+            for owners, rows in self._read(sources, wanted):
+                yield from self._assemble(schema, sources, owners, rows)
+
+    def _read(self, sources: pa.RecordBatch, wanted: list[str]) -> Iterator[tuple[Owners, pa.Table]]:
+        if self._table.read_many:
+            ids: list[Any] = sources["source_id"].to_pylist()
+            for rows in self._table.read_many(self._stored, ids, wanted):
+                column: Any = rows["source_id"].combine_chunks()
+                of_rows = np.frombuffer(column.buffers()[1], np.int64, len(column), 8 * column.offset)
+                yield np.searchsorted(ids, of_rows).astype(np.int32), rows
+            return
+        assert self._table.read
+        parts: list[tuple[int, pa.Table]] = []
+        size = 0
+        for index, source in enumerate(sources.to_pylist()):
+            for rows in self._table.read(self._stored, source, wanted):
+                parts.append((index, rows.select(wanted)))
+                size += rows.get_total_buffer_size()
+                if size >= _BATCH_BYTES:
+                    yield _joined(parts)
+                    parts, size = [], 0
+        if parts:
+            yield _joined(parts)
 
     def _assemble(
-        self, schema: pa.Schema, sources: pa.RecordBatch, parts: list[tuple[int, pa.Table]]
+        self, schema: pa.Schema, sources: pa.RecordBatch, owners: Owners, rows: pa.Table
     ) -> list[pa.RecordBatch]:
         """Puts each source's own columns before its rows."""
-        owners, tables = zip(*parts, strict=True)
-        rows = pa.concat_tables(tables, promote_options="permissive").combine_chunks()
-        owner_of_row = np.repeat(np.array(owners, np.int32), [len(table) for table in tables])
-        indices = pa.Array.from_buffers(pa.int32(), len(rows), [None, pa.py_buffer(owner_of_row.data)])
+        indices = pa.Array.from_buffers(pa.int32(), len(rows), [None, pa.py_buffer(owners.data)])
         columns: list[Any] = [
             pa.DictionaryArray.from_arrays(indices, sources[name], safe=False)
             if name in self._source_columns
@@ -101,3 +112,9 @@ class _Scan(ArrowScanSource):
             for name in schema.names
         ]
         return pa.Table.from_arrays(columns, schema=schema).to_batches()
+
+
+def _joined(parts: list[tuple[int, pa.Table]]) -> tuple[Owners, pa.Table]:
+    indices, tables = zip(*parts, strict=True)
+    rows = pa.concat_tables(tables, promote_options="permissive").combine_chunks()
+    return np.repeat(np.array(indices, np.int32), [len(table) for table in tables]), rows

@@ -1,7 +1,7 @@
 """Every table that a query may name, and how it is made."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -34,16 +34,16 @@ _MIRROR_COLUMNS: Columns = {
 }
 
 
-def _read_lines(stored: StoredLogs, source: Mapping[str, Any], columns: Sequence[str]) -> Iterator[Any]:
+def _read_lines(stored: StoredLogs, source_ids: Sequence[int], columns: Sequence[str]) -> Iterator[Any]:
     from logstore.query.lines import read_lines
 
-    return read_lines(stored, source, columns)
+    return read_lines(stored, source_ids, columns)
 
 
 _LINES = BlockTable(
     'select source_id, path from _sources where not "binary"',
     {"pos": "BIGINT", "line_number": "BIGINT", "text": "VARCHAR"},
-    _read_lines,
+    read_many=_read_lines,
 )
 
 
@@ -112,6 +112,14 @@ def stored_beneath(name: str) -> frozenset[str]:
     if name not in view_files():
         return frozenset({name} & stored_tables().keys())
     return frozenset().union(*(stored_beneath(table) for table in view_inputs(name) if table != name))
+
+
+def formats_beneath(name: str) -> Sequence[str] | None:
+    """The formats of the sources that a view's rows can come from, or None if there is no telling."""
+    for folder, family in zip(folders()[1:], formats.families().values(), strict=True):
+        if not family.define and all(file.is_relative_to(folder) for file in view_files().get(name, [Path()])):
+            return family.formats
+    return None
 
 
 @cache

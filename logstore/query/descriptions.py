@@ -14,10 +14,16 @@ _UNITS = {"bytes": "bytes", "ms": "milliseconds", "ns": "nanoseconds", "s": "sec
 
 def list_tables(session: Session) -> list[dict[str, Any]]:
     with explained():
-        return [
-            {"name": name, "num_rows": _count_rows(session, name), "description": table_description(name)}
-            for name in catalog.public_names()
-        ]
+        empty = _surely_empty(session)
+        counts = {name: 0 if name in empty else _count_rows(session, name) for name in catalog.public_names()}
+    return [{"name": name, "num_rows": count, "description": table_description(name)} for name, count in counts.items()]
+
+
+def _surely_empty(session: Session) -> set[str]:
+    """The public tables of formats that no source has. Planning a query of one takes far longer than running it."""
+    stored = {name for (name,) in session.sql("select distinct format from _sources").fetchall()}
+    beneath = {name: catalog.formats_beneath(name) for name in catalog.public_names()}
+    return {name for name, formats in beneath.items() if formats and stored.isdisjoint(formats)}
 
 
 def _count_rows(session: Session, name: str) -> int | None:

@@ -1,6 +1,6 @@
 """The lines of a stored block, as Arrow columns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -8,31 +8,44 @@ import pyarrow as pa
 
 from logstore.formats.contract import StoredLogs
 from logstore.query.block_text import as_utf8, bom_size
+from logstore.query.pieces import Piece, gathered, whole_blocks
 from logstore.store.contents import Contents
 
 Offsets = np.ndarray[Any, np.dtype[np.int64]]
 
+_BATCH_BYTES = 256 << 10  # at least, so that small sources share the cost of a batch
 
-def read_lines(stored: StoredLogs, row: Mapping[str, Any], columns: Sequence[str]) -> Iterator[pa.Table]:
+
+def read_lines(stored: StoredLogs, source_ids: Sequence[int], columns: Sequence[str]) -> Iterator[pa.Table]:
     """Of a line past the size limit, the row has as much as the limit allows."""
     contents = cast(Contents, stored)
-    source = contents.checkpoint(row["source_id"])
-    for info in contents.stored_infos(source):
-        if info.kind not in ("records", "oversize"):
-            continue
-        data = contents.block(source, info).data
-        if len(data) == bom_size(data, info.pos):
-            continue
-        bounds = _line_bounds(data)
-        arrays: dict[str, Any] = {}
-        if "pos" in columns:
-            arrays["pos"] = integers(bounds[:-1] + info.pos)
-        if "line_number" in columns:
-            arrays["line_number"] = integers(np.arange(info.first_line, info.first_line + len(bounds) - 1))
-        if "text" in columns:
-            text = as_utf8(data, info.pos, source.settings.encoding)
-            arrays["text"] = _strings(text, bounds if text is data else _line_bounds(text))
-        yield pa.Table.from_arrays(list(arrays.values()), list(arrays))
+    pieces = whole_blocks(contents, map(contents.checkpoint, source_ids))
+    for group in gathered((piece for piece in pieces if piece.info.kind != "overflow"), _BATCH_BYTES):
+        unpacked = ((piece, contents.block(piece.source, piece.info).data) for piece in group)
+        if blocks := [(piece, _ended(data)) for piece, data in unpacked if len(data) > bom_size(data, piece.info.pos)]:
+            yield _rows(blocks, columns)
+
+
+def _ended(data: bytes) -> bytes:
+    return data if data.endswith(b"\n") else data + b"\n"
+
+
+def _rows(blocks: Sequence[tuple[Piece, bytes]], columns: Sequence[str]) -> pa.Table:
+    raw = b"".join(data for _, data in blocks)
+    bounds = _line_bounds(raw)
+    starts = np.cumsum([0, *(len(data) for _, data in blocks)])
+    firsts = bounds.searchsorted(starts)  # each block's first line, then the total
+    ids, pos, numbers = np.array([(p.source.source_id, p.info.pos, p.info.first_line) for p, _ in blocks], np.int64).T
+    counts = np.diff(firsts)
+    arrays = {"source_id": integers(ids.repeat(counts))}
+    if "pos" in columns:
+        arrays["pos"] = integers(bounds[:-1] + (pos - starts[:-1]).repeat(counts))
+    if "line_number" in columns:
+        arrays["line_number"] = integers(np.arange(firsts[-1]) + (numbers - firsts[:-1]).repeat(counts))
+    if "text" in columns:
+        text = b"".join(as_utf8(data, piece.info.pos, piece.source.settings.encoding) for piece, data in blocks)
+        arrays["text"] = _strings(text, bounds if text is raw else _line_bounds(text))
+    return pa.Table.from_arrays(list(arrays.values()), list(arrays))
 
 
 def split_lines(text: bytes) -> Any:

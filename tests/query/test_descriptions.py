@@ -2,7 +2,7 @@ import duckdb
 import pytest
 
 import logstore
-from tests.support import SPARK_CASES
+from tests.support import DATA, SPARK_CASES
 
 
 def test_every_public_table_and_column_is_described(small_store):
@@ -28,6 +28,15 @@ def test_costly_tables_are_not_counted_unless_they_must_be_empty(store, add):
     store.ingest([SPARK_CASES / "spark35-snappy-skew-spill/log"])
     counts = {table["name"]: table["num_rows"] for table in store.tables()}
     assert (counts["findings"], counts["spark_tasks"]) == (None, 44)
+
+
+def test_tables_of_formats_that_no_source_has_are_empty_without_a_look(store):
+    store.ingest([DATA / "simulator"])
+    counts = {table["name"]: table["num_rows"] for table in store.tables()}
+    made = {name for (name,) in store._session().sql("select view_name from duckdb_views()").fetchall()}
+    assert "simulator_runs" in made and not {"spark_jobs", "xtc_events"} & made
+    for name in counts.keys() - {"lines"}:
+        assert store.sql(f"select count(*) from {name}").fetchall() == [(counts[name],)], name
 
 
 def test_status_puts_failures_first(store, add):

@@ -27,6 +27,16 @@ def test_lines_are_in_the_encoding_of_their_source(store, add):
     assert rows(store) == [(0, 1, "café"), (5, 2, "naïve")]
 
 
+def test_small_sources_that_are_read_together_keep_their_own_places_and_encodings(store, add):
+    add({"a": b"one\nunended", "b": b"\xef\xbb\xbf", "c": b"\xef\xbb\xbf\xc3\xa9\r\ntwo\r"}, format="plain")
+    add({"d": b"\xe9\n\n"}, format="plain", encoding="latin-1")
+    assert store.sql("select path[-1], pos, line_number, text from lines order by all").fetchall() == [
+        *[("a", 0, 1, "one"), ("a", 4, 2, "unended")],
+        *[("c", 0, 1, "é"), ("c", 7, 2, "two")],
+        *[("d", 0, 1, "é"), ("d", 2, 2, "")],
+    ]
+
+
 def test_a_hole_is_no_part_of_the_first_line(store, add):
     add({"a": b"\0" * 100_000 + b"the first line\nsecond\n"})
     assert rows(store) == [(100_000, 1, "the first line"), (100_015, 2, "second")]
