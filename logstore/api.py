@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from logstore.errors import UsageError
+from logstore.query.sessions import Sessions
 from logstore.sizes import parse_size
 from logstore.store.layout import Layout
 
@@ -17,12 +18,10 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from numpy.typing import NDArray
 
-    from logstore.formats.xtc2.arrays import ArrayReader
     from logstore.ingest.summary import Summary
     from logstore.query.grep import Line, Search
     from logstore.query.output import Sink
     from logstore.query.pieces import When
-    from logstore.query.session import Session
     from logstore.store.verify import Verification
 
 StrPath = str | os.PathLike[str]
@@ -44,17 +43,14 @@ class Store:
     def __init__(self, path: StrPath | None = None, *, memory: int | str | None = None) -> None:
         self.path = Path(os.path.abspath(os.path.expanduser(path or os.environ.get("LOGSTORE_DIR") or ".logstore")))
         self._layout = Layout(self.path)
-        self._memory_bytes = None if memory is None else parse_size(memory)
-        self._latest: Session | None = None
-        self._arrays: ArrayReader | None = None  # reads from `_latest`
-        self._registered: dict[str, object] = {}
+        self._sessions = Sessions(self._layout, None if memory is None else parse_size(memory), _upgrade)
 
     def ingest(self, paths: StrPath | Iterable[StrPath], **options: Any) -> Summary:
         """Reads what is new in `paths`. The keywords are the fields of `Options`."""
         from logstore.ingest.options import Options
         from logstore.ingest.run import ingest
 
-        self._release_files()
+        self._sessions.release_files()
         return ingest(self._layout, _as_strings(paths), Options(**options))
 
     def reindex(
@@ -73,7 +69,7 @@ class Store:
         from logstore.query.selection import select_sources
 
         options, overrides, patterns = Options(workers=workers), Overrides(format, tz, encoding), _as_strings(paths)
-        self._release_files()
+        self._sessions.release_files()
         with open_writer(self._layout, options) as (writer, runners):
             sources = select_sources(writer, patterns) if patterns else None
             return reindex(writer, sources, overrides, runners, options.block_bytes)
@@ -89,20 +85,14 @@ class Store:
         from logstore.ingest.options import Options
         from logstore.ingest.upkeep import remove
         from logstore.ingest.writing import open_writer
-        from logstore.query.selection import select_sources
+        from logstore.query.expiry import to_remove
 
         patterns, limit = _as_strings(paths), None if before is None else parse_when(before)
         if not patterns and limit is None:
             raise UsageError("Say what to remove: some paths, --before DATE, or both.")
-        self._release_files()
+        self._sessions.release_files()
         with open_writer(self._layout, Options()) as (writer, _):
-            chosen = {s.source_id: s.path for s in select_sources(writer, patterns) if s.state != "removed"}
-            if limit:
-                from logstore.query.expiry import expired
-
-                with self._new_session() as session:
-                    old = expired(session, limit, set(chosen))
-                chosen = {source_id: path for source_id, path in chosen.items() if source_id in old}
+            chosen = to_remove(writer, self._sessions.new, patterns, limit)
             if not chosen or (confirm and not confirm(list(chosen.values()))):
                 return []
             remove(writer, list(chosen))
@@ -114,7 +104,7 @@ class Store:
         from logstore.ingest.upkeep import compact
         from logstore.ingest.writing import open_writer
 
-        self._release_files()
+        self._sessions.release_files()
         with open_writer(self._layout, Options()) as (writer, _):
             before = self._layout.disk_bytes()
             compact(writer)
@@ -125,14 +115,14 @@ class Store:
         from logstore.store.snapshot import Snapshot
         from logstore.store.verify import verify
 
-        with Snapshot(self._current_layout()) as snapshot:
+        with Snapshot(self._sessions.current_layout()) as snapshot:
             return verify(snapshot)
 
     def sql(self, query: str, params: Any = None) -> duckdb.DuckDBPyRelation:
         """The result of `query`, as a DuckDB relation. Of several statements it is the last one's."""
         from logstore.query.statements import run
 
-        return run(self._session(), query, params)
+        return run(self._sessions.latest(), query, params)
 
     def write(
         self, query: str, to: StrPath | Sink, *, format: str | None = None, params: Any = None, verbatim: bool = False
@@ -144,27 +134,27 @@ class Store:
         from logstore.query.output import write_file, write_stream
 
         if isinstance(to, str | os.PathLike):
-            write_file(self._session(), query, params, Path(to), format, verbatim)
+            write_file(self._sessions.latest(), query, params, Path(to), format, verbatim)
         else:
-            write_stream(self._session(), query, params, to, format or "table")
+            write_stream(self._sessions.latest(), query, params, to, format or "table")
 
     def status(self, *, limit: int | None = None) -> dict[str, Any]:
         """Totals by state and format, and up to `limit` sources and notes, the failed sources first."""
         from logstore.query.status import status
 
-        return status(self._session(), limit)
+        return status(self._sessions.latest(), limit)
 
     def tables(self) -> list[dict[str, Any]]:
         """Each table's `name`, `num_rows` (None if it is decoded from the stored bytes) and `description`."""
         from logstore.query.descriptions import list_tables
 
-        return list_tables(self._session())
+        return list_tables(self._sessions.latest())
 
     def columns(self, table: str) -> list[dict[str, Any]]:
         """Each column's `name`, `type`, `unit` and `description`."""
         from logstore.query.descriptions import list_columns
 
-        return list_columns(self._session(), table)
+        return list_columns(self._sessions.latest(), table)
 
     def cat(
         self,
@@ -181,8 +171,8 @@ class Store:
 
         period = parse_period(since, until)
         if merge or period:
-            return cat_by_time(self._new_session, _as_strings(paths), merge, period, on_note)
-        return cat(self._current_layout(), _as_strings(paths), on_note)
+            return cat_by_time(self._sessions.new, _as_strings(paths), merge, period, on_note)
+        return cat(self._sessions.current_layout(), _as_strings(paths), on_note)
 
     def grep(self, pattern: str, paths: Paths = (), *, context: int = 0, **options: Any) -> Iterator[Line]:
         """The lines that match, with `context` lines around each.
@@ -211,7 +201,7 @@ class Store:
         from logstore.query.workbench import workbench
 
         start = None if since is None else parse_when(since).replace(tzinfo=None)
-        with workbench(self._new_session()) as tables:
+        with workbench(self._sessions.new()) as tables:
             return diagnose(tables, app, start, limit, on_note)
 
     def compare(self, first: str, second: str | None = None, *, limit: int | None = None) -> dict[str, Any]:
@@ -222,7 +212,7 @@ class Store:
         from logstore.formats.spark.compare import compare
         from logstore.query.workbench import workbench
 
-        with workbench(self._new_session()) as tables:
+        with workbench(self._sessions.new()) as tables:
             return compare(tables, first, second, limit)
 
     def report(self, path: StrPath, app: str | None = None) -> Path:
@@ -233,7 +223,7 @@ class Store:
         from logstore.report import render
         from logstore.report.overview import store_page
 
-        with workbench(self._new_session()) as tables, replacing(path, self._layout) as draft:
+        with workbench(self._sessions.new()) as tables, replacing(path, self._layout) as draft:
             draft.write_text(render(store_page(tables) if app is None else app_page(tables, app)), encoding="utf-8")
         return Path(path).expanduser().absolute()
 
@@ -241,14 +231,14 @@ class Store:
         """Writes these tables (default: all that are parsed) as a DuckDB file. Gives the number of rows of each."""
         from logstore.query.exporting import export_duckdb
 
-        with self._new_session() as session:
+        with self._sessions.new() as session:
             return export_duckdb(session, Path(path), _as_strings(tables))
 
     def export(self, name: str, folder: StrPath, paths: Paths = (), *, per_folder: bool = False) -> list[Path]:
         """Writes a format's own export, such as `simulator`, of these sources (default: all). Gives the files."""
         from logstore.query.exporting import export_files
 
-        with self._new_session() as session:
+        with self._sessions.new() as session:
             return export_files(session, name, Path(folder), _as_strings(paths), per_folder)
 
     def batches(
@@ -271,7 +261,7 @@ class Store:
         """
         from logstore.query.batches import batches
 
-        return batches(self._new_session, table, size, max_events, where, columns, with_bytes, follow, timeout)
+        return batches(self._sessions.new, table, size, max_events, where, columns, with_bytes, follow, timeout)
 
     def xtc_array(
         self,
@@ -285,59 +275,21 @@ class Store:
         """The array that a row of `xtc_values` stands for. The last two are needed only to tell records apart."""
         from logstore.formats.xtc2.arrays import ArrayReader
 
-        session = self._session()
-        self._arrays = self._arrays or ArrayReader(session.sql, session.snapshot)
-        return self._arrays.read(int(source_id), int(pos), detector, field, segment, algorithm)
+        return self._sessions.helper(ArrayReader).read(int(source_id), int(pos), detector, field, segment, algorithm)
 
     def register(self, name: str, data: object) -> None:
         """Lets queries read a DataFrame or an Arrow table as `name`."""
-        from logstore.query.statements import register
-
-        register(self._latest, name, data)
-        self._registered[name] = data
+        self._sessions.register(name, data)
 
     def close(self) -> None:
         """Lets go of the store's files. Relations that are still in use keep theirs."""
-        if self._latest:
-            self._latest.leave()
-        self._latest = self._arrays = None
+        self._sessions.close()
 
     def __enter__(self) -> Store:
         return self
 
     def __exit__(self, *error: object) -> None:
         self.close()
-
-    def _release_files(self) -> None:
-        """Before a write, so that this very object keeps no retired segment on disk."""
-        if not (self._latest and self._latest.has_users_objects):
-            self.close()
-
-    def _current_layout(self) -> Layout:
-        """The layout, after any migration."""
-        if self._layout.is_outdated():
-            self._upgrade()
-        return self._layout
-
-    def _upgrade(self) -> None:
-        from logstore.ingest.options import Options
-        from logstore.ingest.writing import open_writer
-
-        with open_writer(self._layout, Options()):
-            pass
-
-    def _session(self) -> Session:
-        """A session on the latest commit."""
-        if self._latest and not self._latest.is_streaming():
-            if self._latest.snapshot.is_latest():
-                return self._latest
-            if self._latest.has_users_objects:
-                self._arrays = None
-                self._latest.advance()
-                return self._latest
-        self.close()
-        self._latest = self._new_session()
-        return self._latest
 
     def _search(
         self,
@@ -355,21 +307,21 @@ class Store:
 
         compiled = Pattern(pattern, ignore_case=ignore_case, fixed=fixed)
         return Search(
-            self._current_layout(), self._new_session, compiled, _as_strings(paths), parse_period(since, until), on_note
+            self._sessions.current_layout(),
+            self._sessions.new,
+            compiled,
+            _as_strings(paths),
+            parse_period(since, until),
+            on_note,
         )
 
-    def _new_session(self) -> Session:
-        from logstore import formats
-        from logstore.query.session import Session
 
-        session = Session(self._current_layout(), self._memory_bytes)
-        if not formats.is_current(session.snapshot.meta.versions):
-            session.close()
-            self._upgrade()
-            session = Session(self._layout, self._memory_bytes)
-        for name, data in self._registered.items():
-            session.connection.register(name, data)
-        return session
+def _upgrade(layout: Layout) -> None:
+    from logstore.ingest.options import Options
+    from logstore.ingest.writing import open_writer
+
+    with open_writer(layout, Options()):
+        pass
 
 
 def _as_strings(paths: StrPath | Iterable[StrPath]) -> list[str]:

@@ -33,7 +33,7 @@ def test_costly_tables_are_not_counted_unless_they_must_be_empty(store, add):
 def test_tables_of_formats_that_no_source_has_are_empty_without_a_look(store):
     store.ingest([DATA / "simulator"])
     counts = {table["name"]: table["num_rows"] for table in store.tables()}
-    made = {name for (name,) in store._session().sql("select view_name from duckdb_views()").fetchall()}
+    made = {name for (name,) in store._sessions.latest().sql("select view_name from duckdb_views()").fetchall()}
     assert "simulator_runs" in made and not {"spark_jobs", "xtc_events"} & made
     for name in counts.keys() - {"lines"}:
         assert store.sql(f"select count(*) from {name}").fetchall() == [(counts[name],)], name

@@ -129,7 +129,7 @@ print(sorted({{"pyarrow", "numpy"}} & sys.modules.keys()))
 def test_rows_spill_to_a_private_folder_that_is_removed(small_store):
     with logstore.open(small_store.path, memory="60MB") as store:
         store.sql("create table big as select md5(range::varchar) from range(2500000)")
-        scratch = store._session().scratch
+        scratch = store._sessions.latest().scratch
         assert os.listdir(scratch / "spill")
         assert stat.S_IMODE(scratch.stat().st_mode) == 0o700
     assert not scratch.exists()

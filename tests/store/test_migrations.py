@@ -87,7 +87,7 @@ def test_a_migration_that_was_killed_goes_on_from_its_step(tmp_path, monkeypatch
     two_steps(monkeypatch.setitem, monkeypatch.setattr)
     assert layout.Layout(store.path).version() == current + 1
     assert dump(store, ["logs", "checkpoints"]) == before and layout.Layout(store.path).version() == current + 2
-    runs = dict(store._session().snapshot.database.scan(b"z"))
+    runs = dict(store._sessions.latest().snapshot.database.scan(b"z"))
     assert runs == {b"z1a": b"ran ", b"z1b": b"ran ", b"z2a": b"ran ran ", b"z2b": b"ran "}
 
 
