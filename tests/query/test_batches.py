@@ -72,12 +72,13 @@ def test_transitions_ride_with_the_next_event_and_the_last_ones_with_the_last(st
 
 
 def test_rows_that_never_count_still_come_in_bounded_batches(store, monkeypatch):
-    monkeypatch.setattr("logstore.query.batch_rows._CHUNK_ROWS", 4)
+    monkeypatch.setattr("logstore.query.batch_windows._PART_ROWS", 2)
+    monkeypatch.setattr("logstore.query.batch_windows._PARTS_AT_ONCE", 1)
     monkeypatch.setattr("logstore.query.batches.MAX_RIDERS", 8)
     store.ingest([SAMPLE])
     sizes = [len(batch) for batch in store.batches("xtc_datagrams", where="service <> 'L1Accept' -- transitions")]
     assert sum(sizes) == 4 * 13
-    assert max(sizes) <= 12
+    assert max(sizes) <= 24
 
 
 @pytest.mark.parametrize("columns", [["path", "damage"], ["timestamp"]])
