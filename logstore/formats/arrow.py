@@ -30,5 +30,9 @@ def arrow_type(name: str) -> Any:
     return pa.list_(arrow_type(name[:-2])) if name.endswith("[]") else _TYPES[name]
 
 
+def nulls(size: int, kind: Any) -> Any:
+    return pa.nulls(size, kind)
+
+
 def schema(columns: Columns) -> pa.Schema:
     return pa.schema([(name, arrow_type(type_name)) for name, type_name in columns.items()])

@@ -21,7 +21,6 @@ _SAMPLED_ONE_IN = 1 << 10
 _PART_ROWS = 1 << 13
 _PARTS_AT_ONCE = 24  # so many are sorted within the processor's cache
 
-_concat: Any = pa.concat_batches  # type: ignore[attr-defined]
 _take: Any = pyarrow.compute.take
 
 
@@ -64,7 +63,7 @@ def _sweep(parts: list[pa.RecordBatch], order: str) -> Iterator[pa.RecordBatch]:
         since, count = spans[waiting[0]][0], max(_PARTS_AT_ONCE, 2 * len(live))  # few rows are sorted twice
         live, waiting = sorted(live + waiting[:count]), waiting[count:]
         until = spans[waiting[0]][0] if waiting else None
-        yield _sorted_between(_concat([held[number] for number in live]), order, since, until)
+        yield _sorted_between(pa.concat_batches([held[number] for number in live]), order, since, until)
         for done in [number for number in live if until is None or spans[number][1] < until]:
             del held[done]
         live = [number for number in live if number in held]

@@ -18,8 +18,6 @@ from logstore.query.session import Session
 
 MAX_RIDERS = 100_000  # uncounted rows in a row; more end the batch early, so that it stays bounded
 
-_concat: Callable[[list[pa.RecordBatch]], pa.RecordBatch] = pa.concat_batches  # type: ignore[attr-defined]
-
 
 def batches(
     new_session: Callable[[], Session],
@@ -93,7 +91,7 @@ def _where(flags: Any) -> NDArray[np.intp]:
 
 
 def _one_time(parts: list[pa.RecordBatch]) -> tuple[pa.RecordBatch, NDArray[np.intp]]:
-    rows = _concat(parts)
+    rows = pa.concat_batches(parts)
     return _with_ends(rows, np.array([len(rows)]))
 
 
@@ -146,7 +144,7 @@ class _Batcher:
             yield self._take()
 
     def _take(self) -> pa.RecordBatch:
-        batch = _concat(self._gathered)  # a copy, since a slice would pickle all that it was cut from
+        batch = pa.concat_batches(self._gathered)  # a copy, since a slice would pickle all that it was cut from
         times = batch.column(self.order)
         timed = len(times) - times.null_count  # rows without a time come last
         first, last = (str(times[0]), str(times[timed - 1])) if timed else ("", "")

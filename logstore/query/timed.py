@@ -82,6 +82,9 @@ def _stretch(contents: Contents, source: Checkpoint, period: Period) -> tuple[in
     """The bytes that hold the period's records, and after them a record that shows where the last one ends."""
     if not period.overlaps(source.stats):
         return None
+    first, last = source.stats.min_ts, source.stats.max_ts
+    if first is not None and last is not None and period.since <= first and last < period.until:
+        return source.start, source.cursor.size
     start, end, any_time = None, source.cursor.size, False
     for info in contents.stored_infos(source):
         if period.overlaps(info.stats):

@@ -73,7 +73,7 @@ def read_segment(path: Path, without: Set[int] = frozenset()) -> Iterator[pa.Tab
     with pq.ParquetFile(str(path)) as file:
         for index in range(file.num_row_groups):
             rows = file.read_row_group(index, use_threads=False)
-            yield rows.filter(pa.array(~np.isin(_source_ids(rows), list(without)))) if without else rows
+            yield rows.filter(~np.isin(_source_ids(rows), list(without))) if without else rows
 
 
 def _source_ids(rows: pa.Table) -> Any:
@@ -93,8 +93,9 @@ def _ranges(ids: Iterable[int]) -> tuple[tuple[int, int], ...]:
 def _encodings(rows: pa.Table) -> dict[str, Any]:
     deltas, dictionaries, statistics = {}, [], []
     for field in rows.schema:
-        is_list = pa.types.is_list(field.type)
-        name, kind = (f"{field.name}.list.element", field.type.value_type) if is_list else (field.name, field.type)
+        kind: Any = field.type
+        is_list = pa.types.is_list(kind)
+        name, kind = (f"{field.name}.list.element", kind.value_type) if is_list else (field.name, kind)
         if pa.types.is_integer(kind) or pa.types.is_timestamp(kind):
             deltas[name] = "DELTA_BINARY_PACKED"
             if not is_list:

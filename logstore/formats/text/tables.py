@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from logstore.formats.arrow import schema
+from logstore.formats.arrow import nulls, schema
 from logstore.formats.contract import REJECT_COLUMNS, REJECTS
 from logstore.formats.text import FAMILY
 from logstore.formats.text.buffers import Ints, column, integers
@@ -26,7 +26,7 @@ REQUEST_COLUMNS = FAMILY.stored["_http_requests"].keys() - {"source_id", "pos", 
 def table(name: str, lines: Lines, heads: Ints, columns: Mapping[str, Any]) -> pa.Table:
     """Rows of the stored table `name` for the records at `heads`. Columns that are not given are null."""
     given = {**columns, **{key: column(values) for key, values in lines.places(heads).items()}}
-    arrays = [given[f.name] if f.name in given else pa.nulls(len(heads), f.type) for f in _schema(name)]
+    arrays = [given[f.name] if f.name in given else nulls(len(heads), f.type) for f in _schema(name)]
     return pa.Table.from_arrays(arrays, schema=_schema(name))
 
 

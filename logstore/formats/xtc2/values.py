@@ -128,5 +128,5 @@ def _repeat(value: str, count: int) -> Any:
 
 def _table(columns: Mapping[str, Any]) -> pa.Table:
     count = len(columns["pos"])
-    arrays = [columns[f.name].cast(f.type) if f.name in columns else pa.nulls(count, f.type) for f in _SCHEMA]
+    arrays = [columns[f.name].cast(f.type) if f.name in columns else arrow.nulls(count, f.type) for f in _SCHEMA]
     return pa.Table.from_arrays(arrays, schema=_SCHEMA)

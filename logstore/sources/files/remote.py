@@ -79,7 +79,7 @@ def _listing(url: str, ask: "Callable[[FileSystem, str], list[FileInfo]]") -> Li
     for info in sorted(infos, key=lambda info: info.path):
         path = url + info.path[len(base.rstrip("/")) :].rstrip("/")
         if info.type == FileType.File:
-            listing.files.append(File(path, info.size, (info.mtime_ns or 0) // tick_ns * tick_ns, 0))
+            listing.files.append(File(path, info.size or 0, (info.mtime_ns or 0) // tick_ns * tick_ns, 0))
         elif info.type == FileType.Directory:
             listing.folders.append(path)
     return listing
