@@ -21,11 +21,13 @@ _SUCCESS = b',"Task End Reason":{"Reason":"Success"},'  # from the fourth comma
 _MAX_SHAPES = 12
 
 # {"ID":1,"Name":"…","Update":"2","Value":"3","Internal":true,"Count Failed Values":true,"Metadata":"sql"}
-_ID, _UPDATE, _VALUE = b'{"ID":', b',"Update":"', b'","Value'
-_SQL_ENDING, _OTHER_ENDINGS = b'":"sql"}', (b's":true}', b'":false}')
+_ID, _UPDATE = b'{"ID":', b',"Update":"'
+_SQL_ENDING = b'":"sql"}'
 _COMMAS_AFTER_UPDATE = 5
-_MAX_SQL_MEMBERS = 11  # by its commas, of which a name may hold a few; more are two entries run together
-_OTHER_MEMBERS = 6
+_MAX_COMMAS_IN_NAME = 4
+# The third byte before a comma is `l` after such an entry, and `q` after a "sql" that does not end its entry. It is
+# also `l` after the "Failed":false of another event that was written over the rest of a cut line.
+_CLUE_BACK, _OTHER_EVENT = 3, b'd":false'
 
 _NO_PLACE = Place("", "", "", False)
 _decode_place = Decoder(Place).decode
@@ -56,7 +58,8 @@ class _Lines:
     def __init__(self, text: Text, starts: Integers, ends: Integers, chosen: Flags) -> None:
         self._text, self._starts, self._ends = text, starts, ends
         edges = np.diff(chosen, prepend=False, append=False).nonzero()[0]
-        self.commas, self._closings = text.commas(starts[edges[::2]], ends[edges[1::2] - 1])
+        self.commas, clues = text.commas(starts[edges[::2]], ends[edges[1::2] - 1], _CLUE_BACK)
+        self._clued = ((clues == ord("l")) | (clues == ord("q"))).nonzero()[0]
         self._past = self.commas.searchsorted(ends)  # for each line, the comma after its last
         self.first = np.concatenate([[0], self._past[:-1]])
         self.left = np.ones(len(starts), np.bool_)
@@ -134,38 +137,44 @@ class _Lines:
 
         Clears `good` for a list that is not as expected.
         """
-        text, commas, closings = self._text, self.commas, self._closings
-        lowest = closings.searchsorted(list_start, "right")
-        filled = commas[list_end] - commas[list_start] > len(LIST_START + b"]}")
-        counts = (closings.searchsorted(list_end, "right") - lowest) * filled
-        bounds = np.concatenate([[0], counts.cumsum()])
-        firsts, lasts = bounds[:-1][filled], bounds[1:][filled] - 1
-        closing = np.repeat(lowest - bounds[:-1], counts)
-        closing += np.arange(len(closing))
-        after = closings.take(closing)  # the commas after and before each entry
-        before = np.roll(after, 1)
-        before[firsts] = list_start[filled]
-        starts, ends = commas.take(before), commas.take(after)
-        starts[firsts] += len(LIST_START) - 1
-        ends[lasts] -= len(b"]}")
+        text, commas, clued = self._text, self.commas, self._clued
+        lowest = clued.searchsorted(list_start, "right")
+        counts = clued.searchsorted(list_end) - lowest + 1  # and the list's end, which follows its last entry
+        past = counts.cumsum()
+        owners = np.repeat(np.arange(len(counts)), counts)
+        after = clued.take((lowest + counts - past).take(owners) + np.arange(len(owners)), mode="clip")
+        after[past - 1] = list_end
+        ends = commas.take(after)
+        ends[past - 1] -= len(b"]}")
         endings = text.words(ends - 8)
         is_sql = endings == word(_SQL_ENDING)
-        is_other = (endings == word(_OTHER_ENDINGS[0])) | (endings == word(_OTHER_ENDINGS[1]))
-        members = after - before
-        odd = (~(is_sql & (members <= _MAX_SQL_MEMBERS) | is_other & (members <= _OTHER_MEMBERS))).nonzero()[0]
+        good[owners[~is_sql & ((endings == word(_OTHER_EVENT)) | (text.octets.take(ends - 3) == ord("q")))]] = False
 
-        sql = is_sql.nonzero()[0]
-        before, starts = before.take(sql), starts.take(sql) + 1
-        update = np.maximum(after.take(sql) - _COMMAS_AFTER_UPDATE, before)
-        update_starts, update_ends = commas.take(update), commas[1:].take(update) - 1
-        spelled = text.holds(starts, _ID) & text.holds(update_starts + 3, _UPDATE[3:]) & text.holds(update_ends, _VALUE)
+        owners = owners[is_sql]
+        floor = list_start.take(owners)
+        update = np.maximum(after[is_sql] - _COMMAS_AFTER_UPDATE, floor)
+        before = update - 1
+        unsure = np.arange(len(before))
+        for _ in range(2 + _MAX_COMMAS_IN_NAME):  # back to the comma before the entry
+            at = before.take(unsure)
+            unsure = unsure[(text.octets[1:].take(commas.take(at)) != ord("{")) & (at > floor.take(unsure))]
+            before[unsure] -= 1
+            if not unsure.size:
+                break
+        starts = commas.take(before) + np.where(before == floor, len(LIST_START), 1)
+        update_starts, update_ends = commas.take(update), commas[1:].take(update, mode="clip") - 1
+        spelled = text.holds(starts, _ID) & text.holds(update_starts + 3, _UPDATE[3:])
+        spelled &= text.octets.take(update_ends) == ord('"')
+        if not spelled.all():  # the offsets of these may not ascend
+            good[owners[~spelled]] = False
+            kept = good.take(owners)
+            owners, before, starts, update_starts, update_ends = (
+                array[kept] for array in (owners, before, starts, update_starts, update_ends)
+            )
         ids, bad_ids = text.integers(starts + len(_ID), commas[1:].take(before))
         updates, bad_updates = text.integers(update_starts + len(_UPDATE), update_ends)
-
-        good[bounds.searchsorted(np.concatenate([odd, sql[~spelled], sql[bad_ids], sql[bad_updates]]), "right") - 1] = (
-            False
-        )
-        return ids, updates, np.diff(sql.searchsorted(bounds))
+        good[owners[np.concatenate([bad_ids, bad_updates])]] = False
+        return ids, updates, np.bincount(owners, minlength=len(counts))
 
 
 def _place(members: bytes) -> Place:

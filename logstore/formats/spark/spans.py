@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Words = NDArray[np.uint64]
+Octets = NDArray[np.uint8]
 
 _COMMA_EVERY = 14  # bytes, or more rarely, in Spark's task events
-_CACHED_BYTES = 256 << 10  # each pass over a piece of this size finds it in the processor's cache
+_CACHED_BYTES = 1024 << 10  # each pass over a piece of this size finds it in the processor's cache
 
 
 class Text:
@@ -29,19 +30,19 @@ class Text:
             offsets.append(offset)
         return np.array(offsets, np.int64)
 
-    def commas(self, starts: Integers, ends: Integers) -> tuple[Integers, Integers]:
-        """The offsets of the commas within these spans, and the numbers of those that follow a closing brace."""
+    def commas(self, starts: Integers, ends: Integers, back: int) -> tuple[Integers, Octets]:
+        """The offsets of the commas within these spans, and the byte that stands `back` before each."""
         offsets: Integers = np.empty(int((ends - starts).sum()) // _COMMA_EVERY + _CACHED_BYTES, np.int64)
-        braced, count = [], 0
+        earlier, count = [], 0
         for span_start, span_end in zip(starts.tolist(), ends.tolist(), strict=True):
-            for start in range(span_start, span_end, _CACHED_BYTES):
-                found = (self.octets[start : min(start + _CACHED_BYTES, span_end)] == ord(",")).nonzero()[0]
-                braced.append(self.octets[start - 1 :].take(found) if start else self.octets.take(found - 1))
+            for start in range(span_start + back, span_end, _CACHED_BYTES):
+                found = _sparse_nonzero(self.octets[start : min(start + _CACHED_BYTES, span_end)] == ord(","))
+                earlier.append(self.octets[start - back :].take(found))
                 if count + len(found) > len(offsets):
                     offsets = np.resize(offsets, 2 * len(offsets))
                 np.add(found, start, out=offsets[count : count + len(found)])
                 count += len(found)
-        return offsets[:count], (np.concatenate(braced) == ord("}")).nonzero()[0]
+        return offsets[:count], np.concatenate(earlier)
 
     def words(self, offsets: Integers, count: int = 1) -> Words:
         """The `count` 8-byte words from each offset, side by side."""
@@ -82,6 +83,19 @@ class Text:
         """The distinct texts between these ascending offsets, and which of them stands at each."""
         encoded = self._slices(starts, ends).dictionary_encode()
         return encoded.dictionary.to_pylist(), _without_gaps(encoded.indices, np.int32).astype(np.int64)
+
+
+def _sparse_nonzero(flags: Flags) -> Integers:
+    """NumPy mispredicts a branch at each flag of a sparse array, but has none once eight flags make a byte."""
+    packed = np.packbits(flags, bitorder="little")
+    found: Integers = (packed != 0).nonzero()[0]
+    bits = packed.take(found)
+    below = bits - 1
+    if (bits & below).any():  # two flags in one byte
+        return flags.nonzero()[0]
+    found <<= 3
+    found += np.bitwise_count(below)
+    return found
 
 
 def _without_gaps(numbers: Any, kind: type) -> Integers:
