@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from logstore import formats
 from logstore.errors import InputError
 from logstore.formats.contract import Format
-from logstore.ingest.task import PACKED_BYTES, Ending, Piece, Portion, Reading, Runner, StoredBlock, Task
+from logstore.ingest.task import Ending, Piece, Portion, Reading, Runner, StoredBlock, Task
 from logstore.model import Cursor, File, Frame
 from logstore.sources.codecs import is_plain
 from logstore.sources.cutting import HEAD_BYTES, Cut
@@ -63,16 +63,16 @@ class Divider:
             if piece.ending is None or piece.source_id == unfinished:
                 unfinished = piece.source_id
                 self._weight -= weight
-                yield Task([piece], self._block_bytes)
+                yield self._task([piece])
                 continue
             small.append(piece)
             small_weight += weight
-            if small_weight >= self._task_bytes():
+            if small_weight >= min(self._task_bytes(), self._runner.packed_bytes * _ASSUMED_RATIO):
                 self._weight -= small_weight
-                yield Task(small, self._block_bytes)
+                yield self._task(small)
                 small, small_weight = [], 0
         if small:
-            yield Task(small, self._block_bytes)
+            yield self._task(small)
 
     def portions(self, reading: Reading, cuts: Iterator[Cut]) -> Iterator[tuple[Portion, int]]:
         """Packs `cuts` here, for a worker to extract."""
@@ -85,7 +85,11 @@ class Divider:
                 blocks.append(pack(cut))
                 offset, size = cut.offset, cut.cursor.size - start.size
                 packed_size += len(blocks[-1].packed)
-                if (size >= self._task_bytes() or packed_size >= PACKED_BYTES) and size > 0 and not cut.provisional:
+                if (
+                    (size >= self._task_bytes() or packed_size >= self._runner.packed_bytes)
+                    and size > 0
+                    and not cut.provisional
+                ):
                     if offset:  # the file may inflate by more than was assumed
                         self._weight = max(
                             self._weight, size + cut.cursor.size * (reading.file.size - offset) // offset
@@ -96,6 +100,9 @@ class Divider:
             ending = Ending.of(error)
         weight = sum(block.info.size for block in blocks) + _FILE_COST_BYTES
         yield Portion(reading.source_id, reading.settings, start, blocks, offset, ending), weight
+
+    def _task(self, pieces: list[Piece]) -> Task:
+        return Task(pieces, self._block_bytes, self._runner.packed_bytes)
 
     def _task_bytes(self) -> int:
         share = self._weight // (2 * self._runner.parallelism) if self._runner.parallelism > 1 else self._weight
@@ -122,7 +129,7 @@ class Divider:
             while cursor and reader and reader.splittable and not reader.binary:
                 raw.seek(reading.cursor.size)
                 packed_sample = len(packing.pack(raw.read(_WINDOW_BYTES)))
-                size = min(self._task_bytes(), PACKED_BYTES * _WINDOW_BYTES // packed_sample)
+                size = min(self._task_bytes(), self._runner.packed_bytes * _WINDOW_BYTES // packed_sample)
                 target = max(cursor.size, reading.cursor.size + size)
                 end = None
                 for pos in range(target, reading.file.size - _WINDOW_BYTES, _WINDOW_BYTES)[:_MAX_WINDOWS]:

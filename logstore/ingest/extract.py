@@ -13,10 +13,10 @@ from logstore.errors import InputError
 from logstore.formats.arrow import schema
 from logstore.formats.contract import REJECT_COLUMNS, REJECTS
 from logstore.ingest.cuts import cut_reading, pack
-from logstore.ingest.task import PACKED_BYTES, UNFINISHED, Ending, Piece, Portion, Reading, Result, StoredBlock, Task
+from logstore.ingest.task import UNFINISHED, Ending, Piece, Portion, Reading, Result, StoredBlock, Task
 from logstore.model import Block, BlockInfo, BlockStats, Settings
 from logstore.store import packing
-from logstore.store.segments import SegmentWriter
+from logstore.store.segments import ROW_GROUP_BYTES, SegmentWriter
 
 _RESULT_BYTES = 256 << 20  # of decoded input; a file that inflates to more gives several results
 _LONG_BLOCK_BYTES = 32 << 20
@@ -25,7 +25,7 @@ _OVERSIZE_REASON = "the line is longer than the limit of 256 MiB; `logstore cat`
 
 def run_task(task: Task, segments: Path) -> Iterator[Result]:
     """Writes segments into the folder `segments`. The results are in the order of the pieces."""
-    output = _Output(segments, task.block_bytes)
+    output = _Output(segments, task)
     for piece in task.pieces:
         start, blocks, offset, ending = piece.cursor, [], 0, piece.ending
         if task.max_bytes and output.is_full(task.max_bytes) and isinstance(piece, Reading) and piece.ending:
@@ -43,7 +43,7 @@ def run_task(task: Task, segments: Path) -> Iterator[Result]:
                         break
                     output.portions.append(Portion(piece.source_id, piece.settings, start, blocks, offset))
                     yield output.close()
-                    output, start, blocks = _Output(segments, task.block_bytes), stored.cursor, []
+                    output, start, blocks = _Output(segments, task), stored.cursor, []
         except InputError as error:
             ending = Ending.of(error)
         output.portions.append(Portion(piece.source_id, piece.settings, start, blocks, offset, ending))
@@ -63,8 +63,8 @@ def _blocks(piece: Piece, block_bytes: int) -> Iterator[tuple[Block, StoredBlock
 class _Output:
     """Gathers small blocks, so that a format's fixed costs are paid once for many."""
 
-    def __init__(self, segments: Path, batch_bytes: int) -> None:
-        self._segments, self._batch_bytes = segments, batch_bytes
+    def __init__(self, segments: Path, task: Task) -> None:
+        self._segments, self._task = segments, task
         self._writers: dict[tuple[str, bool], SegmentWriter] = {}
         self._waiting: dict[tuple[str, Settings, bool], list[tuple[Block, BlockInfo]]] = {}
         self._waiting_bytes = 0
@@ -72,7 +72,7 @@ class _Output:
         self.num_bytes = self._packed_bytes = 0
 
     def is_full(self, max_bytes: int) -> bool:
-        return self.num_bytes >= max_bytes or self._packed_bytes >= 2 * PACKED_BYTES
+        return self.num_bytes >= max_bytes or self._packed_bytes >= 2 * self._task.packed_bytes
 
     def add(self, block: Block, stored: StoredBlock, settings: Settings) -> None:
         """Sets `stored.info.stats`, by the time of `close`."""
@@ -86,7 +86,7 @@ class _Output:
             key = (stored.cursor.format, settings, stored.cursor.sealed < stored.cursor.size)
             self._waiting.setdefault(key, []).append((block, stored.info))
             self._waiting_bytes += len(block.data) // formats.load(stored.cursor.format, settings).block_scale
-            if self._waiting_bytes >= self._batch_bytes * 3 // 4:
+            if self._waiting_bytes >= self._task.block_bytes * 3 // 4:
                 with _alone(self._segments) if len(block.data) > _LONG_BLOCK_BYTES else nullcontext():
                     self._extract()
 
@@ -107,6 +107,8 @@ class _Output:
         if (table, provisional) not in self._writers:
             self._writers[table, provisional] = SegmentWriter(self._segments, table, provisional)
         self._writers[table, provisional].add(rows)
+        if sum(writer.waiting_bytes for writer in self._writers.values()) > ROW_GROUP_BYTES:  # for all tables together
+            max(self._writers.values(), key=lambda writer: writer.waiting_bytes).write_row_group()
 
 
 @contextmanager

@@ -25,6 +25,7 @@ class LocalPool:
     """With one worker, all runs in this process."""
 
     task_bytes = 128 << 20
+    packed_bytes = 4 << 20
     splits_streams = True
 
     def __init__(self, workers: int) -> None:

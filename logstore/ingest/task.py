@@ -9,9 +9,6 @@ from logstore.errors import CutShortError, InputError, NotALogError
 from logstore.model import BlockInfo, Cursor, File, Segment, Settings, State, display_path
 from logstore.sources.reading import ChangedError
 
-# A result's packed blocks are held in memory until they are committed, which bounds a task as well.
-PACKED_BYTES = 12 << 20
-
 
 class Ending(NamedTuple):
     """Why there is no more to read."""
@@ -70,6 +67,7 @@ Piece = Reading | Portion
 class Task(NamedTuple):
     pieces: list[Piece]
     block_bytes: int
+    packed_bytes: int  # as its runner's
     max_bytes: int | None = None  # of decoded input; given this, a task that grows too large ends `UNFINISHED`
 
 
@@ -86,6 +84,7 @@ class Runner(Protocol):
     capacity: int  # how many tasks to keep submitted
     parallelism: int
     task_bytes: int  # of decoded input, in a task of a large run
+    packed_bytes: int  # the same, of packed blocks, which are held in memory until they are committed
     splits_streams: bool  # whether the caller should decode a large compressed file and hand out its blocks
 
     def submit(self, task: Task, segments: Path) -> Future[Iterable[Result]]:

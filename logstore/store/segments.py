@@ -14,7 +14,7 @@ from logstore.store.contents import file_digest
 from logstore.store.layout import writing
 
 _ROW_GROUP_ROWS = 120_000
-_ROW_GROUP_BYTES = 12 << 20
+ROW_GROUP_BYTES = 8 << 20
 _SAMPLE_ROWS = 1000
 _LONG_VALUE_BYTES = 512  # a dictionary of longer values doubles the memory that writing takes
 
@@ -27,7 +27,7 @@ class SegmentWriter:
         self._table, self._provisional, self._level = table, provisional, level
         self._file: pq.ParquetWriter | None = None
         self._waiting: list[pa.Table] = []
-        self._waiting_rows = self._waiting_bytes = self._num_rows = self._first_pos = 0
+        self._waiting_rows = self.waiting_bytes = self._num_rows = self._first_pos = 0
         self._source_ids: set[int] = set()
 
     def add(self, rows: pa.Table) -> None:
@@ -35,13 +35,13 @@ class SegmentWriter:
             return
         self._waiting.append(rows)
         self._waiting_rows += rows.num_rows
-        self._waiting_bytes += rows.get_total_buffer_size()
-        if self._waiting_rows >= _ROW_GROUP_ROWS or self._waiting_bytes >= _ROW_GROUP_BYTES:
-            self._write_row_group()
+        self.waiting_bytes += rows.get_total_buffer_size()
+        if self._waiting_rows >= _ROW_GROUP_ROWS or self.waiting_bytes >= ROW_GROUP_BYTES:
+            self.write_row_group()
 
     def close(self) -> Segment | None:
         """The finished segment, unless it had no rows. The commit that names it makes it durable."""
-        self._write_row_group()
+        self.write_row_group()
         if self._file is None:
             return None
         with writing(self._path.parent):
@@ -51,11 +51,11 @@ class SegmentWriter:
             self._path.name, self._table, size, digest, self._num_rows, sources, self._first_pos, self._provisional
         )
 
-    def _write_row_group(self) -> None:
+    def write_row_group(self) -> None:
         if not self._waiting:
             return
         rows = pa.concat_tables(self._waiting)
-        self._waiting, self._waiting_rows, self._waiting_bytes = [], 0, 0
+        self._waiting, self._waiting_rows, self.waiting_bytes = [], 0, 0
         ids = _source_ids(rows)
         self._source_ids.update(ids[np.flatnonzero(np.diff(ids, prepend=-1))].tolist())
         self._num_rows += rows.num_rows

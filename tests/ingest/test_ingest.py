@@ -296,12 +296,11 @@ def test_a_wrong_format_that_read_nothing_is_not_remembered(store, logs):
 
 @pytest.mark.parametrize(("num_files", "pack"), [(1, bytes), (1, gzip.compress), (40, bytes)])
 def test_input_that_hardly_compresses_makes_small_results(store, logs, monkeypatch, num_files, pack):
-    from logstore.ingest import dividing, extract
+    from logstore.ingest import dividing, extract, pool
 
     sizes, close = [], extract._Output.close
     monkeypatch.setattr(extract._Output, "close", lambda output: sizes.append(output.num_bytes) or close(output))
-    for module in (dividing, extract):
-        monkeypatch.setattr(module, "PACKED_BYTES", 150_000)
+    monkeypatch.setattr(pool.LocalPool, "packed_bytes", 150_000)
     monkeypatch.setattr(dividing.Divider, "_task_bytes", lambda _: 3_000_000)
     data = random.Random(1).randbytes(4_000_000 // num_files).hex("\n", 50).encode()
     for number in range(num_files):
