@@ -38,6 +38,7 @@ REJECT_COLUMNS: Columns = {"source_id": "BIGINT", "pos": "BIGINT", "reason": "VA
 class Extraction(NamedTuple):
     tables: Mapping[str, pa.Table]  # by stored table; one without rows may be left out
     stats: Sequence[BlockStats]  # one for each block
+    num_line_feeds: Sequence[int] | None = None  # in each block; given these, the caller is spared a pass
 
 
 class Format:
@@ -45,7 +46,7 @@ class Format:
 
     binary = False  # records are not lines, so the source is not in `lines`
     splittable = True  # `cut` needs no context and finds a true boundary in any 256 KiB that begin at a line's start
-    block_scale = 1  # times the usual block size, for a format with few rows in many bytes
+    batch_blocks = 1  # how many full blocks one `extract` gets: more for a format with few rows in many bytes
 
     def cut(self, data: bytes, context: bytes) -> tuple[int, bytes]:
         """The length of the longest run of records in `data` that no later byte can change, and the context after it.

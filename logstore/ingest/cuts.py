@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
 from logstore import formats
 from logstore.errors import NotALogError
 from logstore.ingest.task import Reading, StoredBlock
@@ -11,8 +9,6 @@ from logstore.model import BlockInfo, BlockStats, Settings, digest
 from logstore.sources.cutting import Cut, Cutter, Rules
 from logstore.sources.reading import Bytes, read_on
 from logstore.store import packing
-
-_CACHED_BYTES = 256 << 10
 
 
 def cut_reading(reading: Reading, block_bytes: int, chunks: Iterable[Bytes] | None = None) -> Iterator[Cut]:
@@ -31,29 +27,18 @@ def cut_reading(reading: Reading, block_bytes: int, chunks: Iterable[Bytes] | No
     name = cursor.format if cursor.decided else reading.format or settings.format or formats.claim(reading.file.path)
     rules = _rules(name, settings) if name else None
     cutter = Cutter(reading.source_id, cursor, tail, rules, detect, block_bytes)
-    chunk_bytes = block_bytes * (rules.block_scale if rules else 1)
-    source = read_on(reading.file, cursor, reading.end, chunk_bytes) if chunks is None else chunks
+    source = read_on(reading.file, cursor, reading.end, block_bytes) if chunks is None else chunks
     return cutter.cut(source, ends_at_boundary=reading.ending is None)
 
 
 def pack(cut: Cut) -> StoredBlock:
+    """Its lines are counted, and its stats set, when it is extracted."""
     block = cut.block
-    octets = np.frombuffer(block.data, np.uint8)
-    pieces = (octets[at : at + _CACHED_BYTES] for at in range(0, len(octets), _CACHED_BYTES))
-    num_lines = sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
-    info = BlockInfo(
-        block.pos,
-        len(block.data),
-        digest(block.data),
-        num_lines,
-        block.mtime_ns,
-        block.context,
-        block.kind,
-        BlockStats(),
-    )
+    size, checksum = len(block.data), digest(block.data)
+    info = BlockInfo(block.pos, size, checksum, 0, block.mtime_ns, block.context, block.kind, BlockStats())
     return StoredBlock(info, packing.pack(block.data), cut.cursor)
 
 
 def _rules(name: str, settings: Settings) -> Rules:
     reader = formats.load(name, settings)
-    return Rules(name, reader.binary, reader.block_scale, reader.cut)
+    return Rules(name, reader.binary, reader.cut)

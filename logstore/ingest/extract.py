@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from logstore import formats
@@ -20,6 +21,7 @@ from logstore.store.segments import ROW_GROUP_BYTES, SegmentWriter
 
 _RESULT_BYTES = 256 << 20  # of decoded input; a file that inflates to more gives several results
 _LONG_BLOCK_BYTES = 32 << 20
+_CACHED_BYTES = 256 << 10
 _OVERSIZE_REASON = "the line is longer than the limit of 256 MiB; `logstore cat` returns it"
 
 
@@ -75,9 +77,11 @@ class _Output:
         return self.num_bytes >= max_bytes or self._packed_bytes >= 2 * self._task.packed_bytes
 
     def add(self, block: Block, stored: StoredBlock, settings: Settings) -> None:
-        """Sets `stored.info.stats`, by the time of `close`."""
+        """Sets the stats and the lines of `stored.info`, by the time of `close`."""
         self.num_bytes += len(block.data)
         self._packed_bytes += len(stored.packed)
+        if block.kind != "records":
+            stored.info.num_lines = _count_line_feeds(block.data)
         if block.kind == "oversize":
             stored.info.stats = BlockStats(num_records=1, num_rejects=1)
             row = {"source_id": block.source_id, "pos": block.pos, "reason": _OVERSIZE_REASON}
@@ -85,8 +89,8 @@ class _Output:
         elif block.kind == "records":
             key = (stored.cursor.format, settings, stored.cursor.sealed < stored.cursor.size)
             self._waiting.setdefault(key, []).append((block, stored.info))
-            self._waiting_bytes += len(block.data) // formats.load(stored.cursor.format, settings).block_scale
-            if self._waiting_bytes >= self._task.block_bytes * 3 // 4:
+            self._waiting_bytes += len(block.data) // formats.load(stored.cursor.format, settings).batch_blocks
+            if self._waiting_bytes >= self._task.block_bytes * 7 // 8:
                 with _alone(self._segments) if len(block.data) > _LONG_BLOCK_BYTES else nullcontext():
                     self._extract()
 
@@ -97,8 +101,9 @@ class _Output:
     def _extract(self) -> None:
         for (name, settings, provisional), waiting in self._waiting.items():
             extraction = formats.load(name, settings).extract([block for block, _ in waiting])
-            for (_, info), stats in zip(waiting, extraction.stats, strict=True):
-                info.stats = stats
+            counts = extraction.num_line_feeds or [_count_line_feeds(block.data) for block, _ in waiting]
+            for (_, info), stats, count in zip(waiting, extraction.stats, counts, strict=True):
+                info.stats, info.num_lines = stats, count
             for table, rows in extraction.tables.items():
                 self._write(table, provisional, rows)
         self._waiting, self._waiting_bytes = {}, 0
@@ -109,6 +114,12 @@ class _Output:
         self._writers[table, provisional].add(rows)
         if sum(writer.waiting_bytes for writer in self._writers.values()) > ROW_GROUP_BYTES:  # for all tables together
             max(self._writers.values(), key=lambda writer: writer.waiting_bytes).write_row_group()
+
+
+def _count_line_feeds(data: bytes) -> int:
+    octets = np.frombuffer(data, np.uint8)
+    pieces = (octets[at : at + _CACHED_BYTES] for at in range(0, len(octets), _CACHED_BYTES))
+    return sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
 
 
 @contextmanager

@@ -51,7 +51,7 @@ class Reading(NamedTuple):
 
 
 class Portion(NamedTuple):
-    """Consecutive blocks of one source. As a piece of a task, they still lack their stats."""
+    """Consecutive blocks of one source. As a piece of a task, they still lack their stats and lines."""
 
     source_id: int
     settings: Settings

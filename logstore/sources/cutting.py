@@ -21,7 +21,6 @@ class Rules(NamedTuple):
 
     name: str
     binary: bool
-    block_scale: int
     cut: Callable[[bytes, bytes], tuple[int, bytes]]
 
 
@@ -56,7 +55,7 @@ class Cutter:
         detect: Callable[[bytes], Rules],
         block_bytes: int,
     ) -> None:
-        self._source_id, self._rules, self._usual_bytes = source_id, rules, block_bytes
+        self._source_id, self._rules, self._block_bytes = source_id, rules, block_bytes
         self._detect = detect
         self._stored_size = self._size = cursor.size
         self._cursor = replace(
@@ -65,10 +64,6 @@ class Cutter:
         self._held = [tail] if tail else []  # the bytes from `_cursor.sealed` to `_size`
         self._frames = deque([cursor.frame])
         self._mtime_ns = self._offset = 0
-
-    @property
-    def _block_bytes(self) -> int:
-        return self._usual_bytes * (self._rules.block_scale if self._rules else 1)
 
     def cut(self, chunks: Iterable[Bytes], *, ends_at_boundary: bool = False) -> Iterator[Cut]:
         """Blocks that hold `tail` and all of `chunks`; none if there is nothing new. An `InputError` comes last."""
@@ -100,7 +95,7 @@ class Cutter:
             held = self._size - self._cursor.sealed
             may_end_record = b"\n" in chunk.data or self._cursor.binary or self._cursor.overflowing
             if held > MAX_RECORD_BYTES or (held >= enough and (may_end_record or not self._cursor.decided)):
-                yield from self._seal()
+                yield from self._seal(rest_may_wait=True)
                 # A long record is looked at ever more rarely, so that the time stays linear.
                 enough = max(self._block_bytes * 7 // 8, (self._size - self._cursor.sealed) * 5 // 4)
         if self._size > self._stored_size or self._cursor.binary:
@@ -136,8 +131,8 @@ class Cutter:
         if rules.binary and whole < len(rest) and not failure:
             raise CutShortError(f"the input ends inside the record at byte {self._cursor.sealed + whole:,}")
 
-    def _seal(self) -> Iterator[Cut]:
-        """Gives out all the held bytes that no later byte can change."""
+    def _seal(self, *, rest_may_wait: bool = False) -> Iterator[Cut]:
+        """Gives out the held bytes that no later byte can change: all, unless a small rest may wait for more."""
         data, at = b"".join(self._held), 0
         self._held = [data]
         if not self._cursor.decided:
@@ -147,7 +142,8 @@ class Cutter:
             if len(data[at:].lstrip(b"\0")) >= HEAD_BYTES:
                 self._rules = self._choose(data[at:])
                 self._cursor = replace(self._cursor, decided=True)
-        while self._cursor.decided and at < len(data) and (cut := self._next_block(data, at)):
+        least = min(self._block_bytes // 8, HEAD_BYTES) if rest_may_wait else 0
+        while self._cursor.decided and len(data) - at > least and (cut := self._next_block(data, at)):
             at += len(cut.block.data)
             if len(data) - at < at:  # let go of a long record before it is parsed
                 data, at = data[at:], 0

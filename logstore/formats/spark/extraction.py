@@ -1,5 +1,6 @@
 """Blocks of an event log to the rows of the stored tables."""
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
@@ -23,6 +24,7 @@ _Reject = row_type(REJECTS)
 _REJECT_BYTES = 64 << 10  # of a reject's text; `lines` has the rest
 # The shortcut's index takes several times the size of its text, and only a very long line makes a text this large.
 _SHORTCUT_BYTES = range(64, 24 << 20)
+_GROUP_BYTES = 5 << 20  # the index of a larger text leaves the processor's cache
 
 
 def extract(blocks: Sequence[Block], encoding: str) -> Extraction:
@@ -34,10 +36,13 @@ def extract(blocks: Sequence[Block], encoding: str) -> Extraction:
     stats = [BlockStats() for _ in blocks]
     times = [reader.read(*work) for work in zip(blocks, bounds.tolist(), spans, stats, strict=False)]
     tables = reader.tables()
+    num_taken = np.zeros(len(blocks), np.int64)
     for batch in batches:
-        counts = np.diff(batch.columns["offset"].searchsorted(bounds))
-        for number in np.flatnonzero(counts).tolist():
-            stats[number].num_records += int(counts[number])
+        num_taken += np.diff(batch.columns["offset"].searchsorted(bounds))
+    num_line_feeds = []
+    for block, its_stats, taken, left in zip(blocks, stats, num_taken.tolist(), reader.num_lines, strict=True):
+        its_stats.num_records += taken
+        num_line_feeds.append(taken + left - (not block.data.endswith(b"\n")))
 
     if batches := [batch for batch in batches + reader.tasks.batches() if len(batch.columns["offset"])]:
         tasks = TaskTables(batches, [*reader.tasks.outcomes], blocks, bounds[:-1], reader.job_starts)
@@ -48,19 +53,34 @@ def extract(blocks: Sequence[Block], encoding: str) -> Extraction:
     for its_stats, its_times in zip(stats, times, strict=True):
         if its_times:
             its_stats.min_ts, its_stats.max_ts = min(its_times) * 1000, max(its_times) * 1000
-    return Extraction(tables, stats)
+    return Extraction(tables, stats, num_line_feeds)
 
 
 def _take_shortcut(texts: list[bytes], bounds: Any) -> tuple[list[Batch], list[Iterator[tuple[int, int]]]]:
     """The tasks that the shortcut read, and for each block the spans of the lines that it left."""
-    if int(bounds[-1]) not in _SHORTCUT_BYTES:
-        return [], [line_spans(text) for text in texts]
-    batches, starts, ends = read_tasks(b"".join(texts))
-    shares = [slice(*pair) for pair in pairwise(starts.searchsorted(bounds).tolist())]
-    return batches, [
-        zip((starts[share] - base).tolist(), (ends[share] - base).tolist(), strict=True)
-        for share, base in zip(shares, bounds, strict=False)
-    ]
+    batches: list[Batch] = []
+    spans: list[Iterator[tuple[int, int]]] = []
+    for first, past in _groups(bounds.tolist()):
+        if int(bounds[past] - bounds[first]) not in _SHORTCUT_BYTES:
+            spans += map(line_spans, texts[first:past])
+            continue
+        found, starts, ends = read_tasks(b"".join(texts[first:past]))
+        for batch in found:
+            batch.columns["offset"] += bounds[first]
+        batches += found
+        bases = bounds[first : past + 1] - bounds[first]
+        for (low, high), base in zip(pairwise(starts.searchsorted(bases).tolist()), bases, strict=False):
+            spans.append(zip((starts[low:high] - base).tolist(), (ends[low:high] - base).tolist(), strict=True))
+    return batches, spans
+
+
+def _groups(bounds: list[int]) -> Iterator[tuple[int, int]]:
+    """Runs of blocks that the shortcut reads as one text: a large block alone, and small ones together."""
+    first = 0
+    while first < len(bounds) - 1:
+        past = max(bisect(bounds, bounds[first] + _GROUP_BYTES) - 1, first + 1)
+        yield first, past
+        first = past
 
 
 class _PlainReader:
@@ -69,13 +89,16 @@ class _PlainReader:
     def __init__(self, encoding: str) -> None:
         self.tasks = ParsedTasks()
         self.job_starts: list[int] = []
+        self.num_lines: list[int] = []  # of each block, blank ones included
         self._encoding = encoding
         self._rows = Rows()
         self._environments = Environments(encoding)
 
     def read(self, block: Block, base: int, spans: Iterator[tuple[int, int]], stats: BlockStats) -> list[int]:
         """Reads these lines of a block that lies at the offset `base`, counts them, and gives the times they name."""
+        self.num_lines.append(0)
         for start, end in spans:
+            self.num_lines[-1] += 1
             if not (line := trim(block.data, start, end)):
                 continue
             try:

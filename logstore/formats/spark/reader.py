@@ -3,6 +3,7 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Sequence
+from operator import is_
 
 from msgspec.structs import replace
 
@@ -22,7 +23,7 @@ _JUDGED_LINES = 20
 
 
 class SparkFormat(Format):
-    block_scale = 2
+    batch_blocks = 5
 
     def __init__(self, encoding: str) -> None:
         self._encoding = encoding
@@ -30,7 +31,9 @@ class SparkFormat(Format):
     def extract(self, blocks: Sequence[Block]) -> Extraction:
         from logstore.formats.spark.extraction import extract
 
-        return extract([*map(with_line_feeds, blocks)], self._encoding)
+        fed = [*map(with_line_feeds, blocks)]
+        extraction = extract(fed, self._encoding)
+        return extraction if all(map(is_, fed, blocks)) else extraction._replace(num_line_feeds=None)
 
 
 def with_line_feeds(block: Block) -> Block:

@@ -11,11 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logstore.formats.spark.spans import Flags, Integers, Words
+from logstore.formats.spark.spans import Flags, Integers, Keys
 from logstore.formats.spark.task_events import HEAD_KEYS, MEMORY_KEYS, METRIC_KEYS
 
 LIST_START, LIST_END = b',"Accumulables":[', b']},"Task'
-KEY_BYTES = 32  # no key is longer
 
 _PLACE = b',"Executor ID":'  # followed by host, locality and speculative, up to "Getting Result Time"
 _NUMBER = re.compile(rb":-?\d+(?=[,}])")
@@ -33,8 +32,7 @@ class Shape(NamedTuple):
     commas: Integers  # before each field
     leads: Integers  # bytes from that comma to the number
     closes: Flags  # whether a brace follows the number
-    keys: Words  # the `KEY_BYTES` before each number, under `key_masks`
-    key_masks: Words
+    keys: Keys
     place: int  # the comma before the executor's id
     list_start: int  # the comma before the accumulables
     list_end: int  # the comma after them; 0 in a TaskStart, which ends there
@@ -71,14 +69,12 @@ def _shape(head: bytes, tail: bytes) -> Shape | None:
     # A comma or a brace in the place of a digit would pass for the end of a shorter number.
     if _SPLIT_NUMBER.search(head + tail) or any(field.closes and field.name not in _LAST_MEMBERS for field in fields):
         return None
-    keys = [wanted[name] for name in names]
     return Shape(
         names,
         commas=np.array([field.comma for field in fields]),
         leads=np.array([len(field.lead) for field in fields]),
         closes=np.array([field.closes for field in fields]),
-        keys=np.frombuffer(b"".join(key.rjust(KEY_BYTES, b"\0") for key in keys), "<u8"),
-        key_masks=np.frombuffer(b"".join((b"\xff" * len(key)).rjust(KEY_BYTES, b"\0") for key in keys), "<u8"),
+        keys=Keys.of(*(field.lead for field in fields)),
         place=head.count(b",", 0, head.find(_PLACE)),
         list_start=head.count(b",") - 1,
         list_end=list_end,

@@ -10,8 +10,8 @@ from msgspec import DecodeError
 from msgspec.json import Decoder
 
 from logstore.formats.spark.fields import MAX_TIME
-from logstore.formats.spark.shapes import KEY_BYTES, LIST_END, LIST_START, Shape, learn
-from logstore.formats.spark.spans import Flags, Integers, Text, word
+from logstore.formats.spark.shapes import LIST_END, LIST_START, Shape, learn
+from logstore.formats.spark.spans import Flags, Integers, Keys, Text, word
 from logstore.formats.spark.task_events import Place
 from logstore.formats.spark.tasks import RUNNING, SUCCESS, Batch
 
@@ -22,6 +22,7 @@ _MAX_SHAPES = 12
 
 # {"ID":1,"Name":"…","Update":"2","Value":"3","Internal":true,"Count Failed Values":true,"Metadata":"sql"}
 _ID, _UPDATE = b'{"ID":', b',"Update":"'
+_ID_KEY, _UPDATE_KEY = Keys.of(_ID), Keys.of(_UPDATE)
 _SQL_ENDING = b'":"sql"}'
 _COMMAS_AFTER_UPDATE = 5
 _MAX_COMMAS_IN_NAME = 4
@@ -67,50 +68,39 @@ class _Lines:
     def read(self, lines: Integers, is_end: bool) -> list[Batch]:
         """The tasks of those of these lines that pass every check; they are no longer `left`."""
         batches: list[Batch] = []
+        tried: list[Shape] = []
         for _ in range(_MAX_SHAPES):
             if not lines.size:
                 break
             shape = learn(self._text.data[self._starts[lines[0]] : self._ends[lines[0]]], is_end)
-            fits = np.zeros(len(lines), np.bool_)
-            if shape:
-                fits, commas, starts = self._fit(shape, lines)
-                if fits.all():
-                    return [*batches, self._read(shape, lines, commas, starts)]
-                if fits.any():
-                    batches.append(self._read(shape, lines[fits], commas[fits], starts[fits]))
-            lines = lines[1:][~fits[1:]]
+            if shape and not any(shape is known for known in tried):
+                tried.append(shape)
+                if (fits := self._fit(shape, lines)).any():
+                    batches.append(self._read(shape, lines[fits]))
+            lines = lines[1:][self.left[lines[1:]]]
         return batches
 
-    def _fit(self, shape: Shape, lines: Integers) -> tuple[Flags, Integers, Integers]:
-        """Which lines have the keys of the shape; and by line and field, the comma before it and where it starts."""
-        text, first, past = self._text, self.first[lines], self._past[lines]
-        commas = np.where(shape.commas < 0, past[:, None], first[:, None])
-        commas += shape.commas
-        starts = self.commas.take(commas, mode="clip")
-        starts += shape.leads
-        differences = text.words(starts - KEY_BYTES, KEY_BYTES // 8)
-        differences ^= shape.keys
-        differences &= shape.key_masks
-        fits = np.bitwise_or.reduce(differences, axis=1) == 0
-        list_start, list_end = first + shape.list_start, past + shape.list_end
-        fits &= text.holds(self.commas.take(list_start, mode="clip"), LIST_START)
+    def _fit(self, shape: Shape, lines: Integers) -> Flags:
+        """Which lines have their accumulables where the shape has them."""
+        list_start, list_end = self.first[lines] + shape.list_start, self._past[lines] + shape.list_end
+        fits = self._text.holds(self.commas.take(list_start, mode="clip"), LIST_START)
         if shape.list_end:
-            fits &= (list_start < list_end) & text.holds(self.commas.take(list_end, mode="clip") - 2, LIST_END)
+            fits &= (list_start < list_end) & self._text.holds(self.commas.take(list_end, mode="clip") - 2, LIST_END)
         else:
             fits &= list_start + 1 == list_end
-        return fits, commas, starts
+        return fits
 
-    def _read(self, shape: Shape, lines: Integers, commas: Integers, starts: Integers) -> Batch:
+    def _read(self, shape: Shape, lines: Integers) -> Batch:
         text, first = self._text, self.first[lines]
-        ends = self.commas[1:].take(commas)
+        commas = np.stack([first, self._past[lines]], axis=1).take(shape.commas < 0, axis=1)  # before each field
+        commas += shape.commas
+        starts, ends = self.commas.take(commas), self.commas[1:].take(commas)
+        starts += shape.leads
         ends -= shape.closes
+        values, bad = text.integers(starts, ends, shape.keys)
         good = (text.octets.take(ends[:, shape.closes]) == ord("}")).all(axis=1)
-        # Most metrics are 0, and need no parsing.
-        filled = ((text.octets.take(starts) != ord("0")) | (ends - starts != 1)).ravel().nonzero()[0]
-        values = np.zeros(starts.size, np.int64)
-        values[filled], bad = text.integers(starts.take(filled), ends.take(filled))
-        good[filled[bad] // len(shape.names)] = False
-        columns = dict(zip(shape.names, values.reshape(starts.shape).T, strict=True))
+        good[bad.ravel().nonzero()[0] // len(shape.names)] = False
+        columns = dict(zip(shape.names, values.T, strict=True))
         times = np.stack([columns[name] for name in ("launch_time", "finish_time", "fetch_time")])
         good &= ((times >= -1) & (times <= MAX_TIME)).all(axis=0)
 
@@ -163,17 +153,9 @@ class _Lines:
                 break
         starts = commas.take(before) + np.where(before == floor, len(LIST_START), 1)
         update_starts, update_ends = commas.take(update), commas[1:].take(update, mode="clip") - 1
-        spelled = text.holds(starts, _ID) & text.holds(update_starts + 3, _UPDATE[3:])
-        spelled &= text.octets.take(update_ends) == ord('"')
-        if not spelled.all():  # the offsets of these may not ascend
-            good[owners[~spelled]] = False
-            kept = good.take(owners)
-            owners, before, starts, update_starts, update_ends = (
-                array[kept] for array in (owners, before, starts, update_starts, update_ends)
-            )
-        ids, bad_ids = text.integers(starts + len(_ID), commas[1:].take(before))
-        updates, bad_updates = text.integers(update_starts + len(_UPDATE), update_ends)
-        good[owners[np.concatenate([bad_ids, bad_updates])]] = False
+        ids, bad = text.integers(starts + len(_ID), commas[1:].take(before), _ID_KEY)
+        updates, bad_updates = text.integers(update_starts + len(_UPDATE), update_ends, _UPDATE_KEY)
+        good[owners[bad | bad_updates | (text.octets.take(update_ends) != ord('"'))]] = False
         return ids, updates, np.bincount(owners, minlength=len(counts))
 
 

@@ -1,7 +1,8 @@
 """Reading many places of one text at once."""
 
+from collections.abc import Iterable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,23 @@ Octets = NDArray[np.uint8]
 
 _COMMA_EVERY = 14  # bytes, or more rarely, in Spark's task events
 _CACHED_BYTES = 1024 << 10  # each pass over a piece of this size finds it in the processor's cache
+_KEY_BYTES = 16
+_EACH_BYTE = 0x0101_0101_0101_0101
+
+
+class Keys(NamedTuple):
+    """The last `_KEY_BYTES` of some keys, as two rows of words."""
+
+    words: Words
+    masks: Words
+
+    @staticmethod
+    def of(*keys: bytes) -> "Keys":
+        def rows(texts: Iterable[bytes]) -> Words:
+            joined = b"".join(text[-_KEY_BYTES:].rjust(_KEY_BYTES, b"\0") for text in texts)
+            return np.frombuffer(joined, "<u8").reshape(-1, 2).T.copy()
+
+        return Keys(rows(keys), rows(b"\xff" * len(key) for key in keys))
 
 
 class Text:
@@ -63,26 +81,55 @@ class Text:
         """The bytes between these ascending offsets, without a copy: every other value is a null for the gap."""
         offsets = np.empty(2 * len(starts) + 1, np.int32)
         offsets[0:-1:2], offsets[1::2], offsets[-1] = np.minimum(starts, ends), ends, len(self.data)
+        np.maximum.accumulate(offsets, out=offsets)  # Arrow trusts their order, which a damaged line may break
         buffers: list[Any] = [
             pa.py_buffer(buffer) for buffer in (b"\x55" * (len(starts) // 4 + 1), offsets.data, self.data)
         ]
         return pa.Array.from_buffers(pa.binary(), 2 * len(starts), buffers, null_count=len(starts))
 
-    def integers(self, starts: Integers, ends: Integers) -> tuple[Integers, Integers]:
-        """The numbers between these ascending offsets, and the indices of those that are none."""
-        texts, bad = self._slices(starts, ends), np.zeros(0, np.int64)
+    def integers(self, starts: Integers, ends: Integers, keys: Keys) -> tuple[Integers, Flags]:
+        """The numbers between these ascending offsets, and which of them are none or do not follow their key.
+
+        The last axis runs along `keys`.
+        """
+        words = self.words(starts - _KEY_BYTES, 3).reshape(*starts.shape, 3)
+        wrong = words[..., 0] ^ keys.words[0]
+        wrong &= keys.masks[0]
+        wrong |= (words[..., 1] ^ keys.words[1]) & keys.masks[1]
+        bad = wrong != 0
+        numbers, unread = _short_numbers(words[..., 2], ends - starts)
+        if (rest := (unread & ~bad).ravel().nonzero()[0]).size:
+            numbers.ravel()[rest], bad.ravel()[rest] = self._any_numbers(starts.take(rest), ends.take(rest))
+        return numbers, bad
+
+    def _any_numbers(self, starts: Integers, ends: Integers) -> tuple[Integers, Flags | bool]:
+        texts = self._slices(starts, ends)
         try:
-            numbers = texts.cast(pa.int64())
+            return _without_gaps(texts.cast(pa.int64()), np.int64), False
         except pa.ArrowInvalid:
             numeric = pc.match_substring_regex(texts, r"^-?\d{1,18}$")
             numbers = pc.if_else(numeric, texts, b"0").cast(pa.int64())
-            bad = np.flatnonzero(~numeric.drop_null().to_numpy(zero_copy_only=False))
-        return _without_gaps(numbers, np.int64), bad
+            return _without_gaps(numbers, np.int64), ~numeric.drop_null().to_numpy(zero_copy_only=False)
 
     def distinct(self, starts: Integers, ends: Integers) -> tuple[list[bytes], Integers]:
         """The distinct texts between these ascending offsets, and which of them stands at each."""
         encoded = self._slices(starts, ends).dictionary_encode()
         return encoded.dictionary.to_pylist(), _without_gaps(encoded.indices, np.int32).astype(np.int64)
+
+
+def _short_numbers(words: Words, sizes: Integers) -> tuple[Integers, Flags]:
+    """The numbers that begin these words, and which of them are not 1 to 8 digits. A step adds up neighbours."""
+    spare = (8 - sizes).view(np.uint64)
+    digits = words ^ ord("0") * _EACH_BYTE
+    digits <<= spare << 3
+    high = digits + (128 - 10) * _EACH_BYTE
+    high |= digits
+    high &= 128 * _EACH_BYTE
+    for width, mask in ((1, 0x00FF_00FF_00FF_00FF), (2, 0x0000_FFFF_0000_FFFF), (4, 0xFFFF_FFFF)):
+        digits *= (10**width << 8 * width) + 1
+        digits >>= 8 * width
+        digits &= mask
+    return digits.view(np.int64), (high != 0) | (spare > 7)
 
 
 def _sparse_nonzero(flags: Flags) -> Integers:
@@ -91,7 +138,7 @@ def _sparse_nonzero(flags: Flags) -> Integers:
     found: Integers = (packed != 0).nonzero()[0]
     bits = packed.take(found)
     below = bits - 1
-    if (bits & below).any():  # two flags in one byte
+    if np.count_nonzero(bits & below):  # two flags in one byte
         return flags.nonzero()[0]
     found <<= 3
     found += np.bitwise_count(below)

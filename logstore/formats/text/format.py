@@ -39,7 +39,7 @@ class TextFormat(Format, ABC):
     def extract(self, blocks: Sequence[Block]) -> Extraction:
         lines = Lines(blocks, self._encoding)
         if len(lines) <= _MOST_LINES_AT_ONCE or not (halves := self._halves(blocks)):
-            return self._extract(lines)
+            return self._extract(lines)._replace(num_line_feeds=lines.num_line_feeds())
         del lines
         first, second = map(self.extract, halves)
         both = [*first.stats, *second.stats]

@@ -47,6 +47,13 @@ class Lines:
     def __len__(self) -> int:
         return len(self.ends)
 
+    def num_line_feeds(self) -> list[int]:
+        """Those that each block has as it is stored."""
+        return [
+            count - (not block.data.endswith(b"\n")) if block.pos or b"\n" in block.data else 0
+            for block, count in zip(self.blocks, np.diff(self.first).tolist(), strict=True)
+        ]
+
     def text(self, lines: Ints) -> Strings:
         return slices(self.data, self.starts[lines], self.ends[lines])
 

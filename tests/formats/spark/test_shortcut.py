@@ -20,7 +20,9 @@ TASK_END = next(
 
 
 def extracted(*texts):
-    tables, stats = extraction.extract([Block(number, 0, text) for number, text in enumerate(texts)], "utf-8")
+    blocks = [Block(number, 0, text) for number, text in enumerate(texts)]
+    tables, stats, num_line_feeds = extraction.extract(blocks, "utf-8")
+    assert num_line_feeds == [text.count(b"\n") for text in texts]
     peaks = tables.pop("_spark_peaks", None)  # how these are grouped is free
     if peaks:
         maxima = [(name, "max") for name in peaks.column_names if name.startswith("peak_")]
@@ -80,6 +82,15 @@ def test_it_takes_every_ordinary_task_line(line_end):
         (rb'"Update":"\d+"', b'"Update":"9223372036854775807"'),
         (rb'"Update":"\d+"', b'"Update":"9223372036854775808"'),
         (rb'"Update":"\d+",', b""),
+        (rb'"Update":"\d+"', b'"Update":"99999999"'),
+        (rb'"Update":"\d+"', b'"Update":"100000000"'),
+        (rb'"Update":"\d+"', b'"Update":"1:"'),
+        (rb'"Update":"\d+"', '"Update":"1é"'.encode()),
+        (rb'"ID":\d+', b'"ID":123456789012'),
+        (rb'"Name":"[^"]*",', b""),
+        (rb'"Name":"[^"]*"', b'"Name":"a,b,c,d,e,f,g,h"'),
+        (rb'"Value":"\d+",', b""),
+        (rb',"Internal":[^}]*\}', b',"Metadata":"sql"}'),
         (rb'"Update":\d+', b'"Update":[{"ID":1,"Status":{"a":true}},{"b":false}]'),
         (rb'"Name":"[^"]*"', b'"Name":"total (min, med, max)"'),
         (rb'"Name":"[^"]*"', rb'"Name":"a},{\\"ID\\":1,\\"Metadata\\":\\"sql\\"}]"'),
