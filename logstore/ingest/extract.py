@@ -104,6 +104,7 @@ class _Output:
             counts = extraction.num_line_feeds or [_count_line_feeds(block.data) for block, _ in waiting]
             for (_, info), stats, count in zip(waiting, extraction.stats, counts, strict=True):
                 info.stats, info.num_lines = stats, count
+            waiting.clear()  # so that writing can have their memory
             for table, rows in extraction.tables.items():
                 self._write(table, provisional, rows)
         self._waiting, self._waiting_bytes = {}, 0

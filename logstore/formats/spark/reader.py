@@ -23,7 +23,7 @@ _JUDGED_LINES = 20
 
 
 class SparkFormat(Format):
-    batch_blocks = 5
+    batch_blocks = 4
 
     def __init__(self, encoding: str) -> None:
         self._encoding = encoding

@@ -50,14 +50,14 @@ class Text:
 
     def commas(self, starts: Integers, ends: Integers, back: int) -> tuple[Integers, Octets]:
         """The offsets of the commas within these spans, and the byte that stands `back` before each."""
-        offsets: Integers = np.empty(int((ends - starts).sum()) // _COMMA_EVERY + _CACHED_BYTES, np.int64)
+        offsets: Integers = np.empty(int((ends - starts).sum()) // _COMMA_EVERY, np.int64)
         earlier, count = [], 0
         for span_start, span_end in zip(starts.tolist(), ends.tolist(), strict=True):
             for start in range(span_start + back, span_end, _CACHED_BYTES):
                 found = _sparse_nonzero(self.octets[start : min(start + _CACHED_BYTES, span_end)] == ord(","))
                 earlier.append(self.octets[start - back :].take(found))
                 if count + len(found) > len(offsets):
-                    offsets = np.resize(offsets, 2 * len(offsets))
+                    offsets = np.resize(offsets, 2 * (count + len(found)))
                 np.add(found, start, out=offsets[count : count + len(found)])
                 count += len(found)
         return offsets[:count], np.concatenate(earlier)
