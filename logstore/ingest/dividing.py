@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from logstore import formats
 from logstore.errors import InputError
 from logstore.formats.contract import Format
+from logstore.ingest.options import BLOCK_BYTES
 from logstore.ingest.task import Ending, Piece, Portion, Reading, Runner, StoredBlock, Task
 from logstore.model import Cursor, File, Frame
 from logstore.sources.codecs import is_plain
@@ -106,7 +107,7 @@ class Divider:
 
     def _task_bytes(self) -> int:
         share = self._weight // (2 * self._runner.parallelism) if self._runner.parallelism > 1 else self._weight
-        largest = min(self._runner.task_bytes, self._runner.task_bytes * self._block_bytes >> 22)
+        largest = min(self._runner.task_bytes, self._runner.task_bytes * self._block_bytes // BLOCK_BYTES)
         return max(min(share, largest), largest // 8)
 
     def _pieces(self, reading: Reading, weight: int) -> Iterator[tuple[Piece, int]]:

@@ -17,7 +17,7 @@ from logstore.ingest.summary import Summary
 from logstore.model import Settings
 from logstore.sizes import parse_size
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 2 << 20  # larger ones leave holes in the heap, so that memory creeps up in a long run
 _WORKER_BYTES = 250 * 10**6
 _MAX_DEFAULT_WORKERS = 16
 

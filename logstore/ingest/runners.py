@@ -5,7 +5,7 @@ from logstore.ingest.pool import LocalPool
 from logstore.ingest.task import Runner
 from logstore.store.layout import Layout
 
-_BLOCKS_WORTH_A_POOL = 16  # a child takes about as long to start as this process takes to read that many
+_BLOCKS_WORTH_A_POOL = 32  # a child takes about as long to start as this process takes to read that many
 
 
 class Runners:

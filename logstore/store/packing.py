@@ -5,7 +5,7 @@ import threading
 import zstandard
 
 # A window that spans a block is both quicker and tighter than the 512 KiB of level 1.
-_PARAMETERS = zstandard.ZstdCompressionParameters(compression_level=1, window_log=22)
+_PARAMETERS = zstandard.ZstdCompressionParameters(compression_level=1, window_log=21)
 _local = threading.local()  # zstd contexts are costly to make, and not for two threads
 
 

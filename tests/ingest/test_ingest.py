@@ -15,6 +15,7 @@ import logstore
 from logstore.sources import cutting
 from logstore.store.layout import Layout
 from logstore.store.writer import Writer
+from tests.formats.spark.eventlog import real
 from tests.support import COMMAND, SPARK_CASES, lines_of, log_lines, states, stray_files, without_privileges
 
 
@@ -307,3 +308,20 @@ def test_input_that_hardly_compresses_makes_small_results(store, logs, monkeypat
         (logs / str(number)).write_bytes(pack(data))
     assert store.ingest(logs, block_bytes=100_000, workers=1).new == num_files
     assert max(sizes) < 1_000_000 and b"".join(store.cat()) == data * num_files
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r", b"\n\n", b"\r\r\n"])
+@pytest.mark.parametrize("name", ["spark", "log4j", "json", "plain"])
+def test_each_block_knows_its_line_feeds_whichever_format_counted_them(store, logs, name, ending):
+    lines = {
+        "spark": real("spark35-none-etl").splitlines()[:150],
+        "json": [b'{"time": %d, "msg": "one of many"}' % number for number in range(9000)],
+    }.get(name) or [b"2026-03-04 09:00:00,005 INFO [main] a.B: line %d" % number for number in range(9000)]
+    (logs / "whole").write_bytes(ending.join(lines) + ending)
+    (logs / "unended").write_bytes(ending.join(lines))
+    (logs / "short").write_bytes(lines[0])
+    store.ingest(logs, format=name, block_bytes=50_000)
+    with Writer(Layout(store.path)) as stored:
+        counted = [info.num_lines for source in stored.checkpoints() for info in stored.stored_infos(source)]
+        actual = [block.data.count(b"\n") for source in stored.checkpoints() for block in stored.blocks(source)]
+    assert counted == actual and len(actual) >= 3

@@ -23,7 +23,7 @@ _JUDGED_LINES = 20
 
 
 class SparkFormat(Format):
-    batch_blocks = 4
+    batch_blocks = 8
 
     def __init__(self, encoding: str) -> None:
         self._encoding = encoding
