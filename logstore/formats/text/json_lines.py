@@ -6,13 +6,27 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 
 from logstore.formats.text.bits import Bits, without_escaped
-from logstore.formats.text.buffers import Bytes, Ints, Mask, Strings, as_bytes, flags, parts, pc, slices, strings
-from logstore.formats.text.lines import Lines
-from logstore.formats.text.members import KeyReader, Members, Rows
+from logstore.formats.text.buffers import (
+    Bytes,
+    Ints,
+    Mask,
+    Strings,
+    as_bytes,
+    flags,
+    parts,
+    pc,
+    slices,
+    spread,
+    strings,
+)
+from logstore.formats.text.lines import Lines, clean
+from logstore.formats.text.members import KeyReader, Members, Nested, Rows
 
 _SURROGATES = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
+_JOURNAL_BYTES = re.compile(rb'"MESSAGE" ?: ?(\[(?: ?(?:1?\d\d?|2[0-4]\d|25[0-5])\b,?)++ ?\])')
 _PIECES_OF_A_BAD_RUN = 16
 _DEPTH_STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int32)
 
@@ -54,12 +68,45 @@ def find_objects(lines: Lines) -> Objects:
 
 def read_objects(objects: Objects, reader: KeyReader, mtimes: Ints) -> Rows:
     members, before, after = _members(objects)
-    rows, left = reader.read(members, mtimes)
+    rows, left, nested = reader.read(members, mtimes)
+    for inner in nested:
+        _fill_in(rows, inner, mtimes)
     if left.any():
         rows.texts["fields"] = _remainders(objects, members.rows, before, after, left)
     if "message" in rows.texts:
-        rows.texts["message"] = _without_last_line_break(rows.texts["message"])
+        rows.texts["message"] = _without_last_line_break(_from_journal(rows.texts["message"], objects))
     return rows
+
+
+def _fill_in(rows: Rows, nested: Nested, mtimes: Ints) -> None:
+    """Gives records the columns that they lack. The nested objects stay whole in `fields`."""
+    owners = nested.owners
+    buffer, starts = parts(pc.binary_join_element_wise(nested.objects, "", "\n"))
+    found = read_objects(Objects(buffer.tobytes(), starts.astype(np.int64), owners), nested.reader, mtimes[owners])
+    timed = np.flatnonzero(found.times.valid & ~rows.times.valid[owners])
+    rows.times.put(owners[timed], found.times.at(timed))
+    rows.levels[owners] = np.where(rows.levels[owners] > 0, rows.levels[owners], found.levels)
+    found.texts.pop("fields", None)
+    for name, texts in found.texts.items():
+        filling = spread(texts, owners, len(mtimes))
+        rows.texts[name] = pc.coalesce(rows.texts[name], filling) if name in rows.texts else filling
+
+
+def _from_journal(messages: Strings, objects: Objects) -> Strings:
+    """journalctl writes a message that has colour codes or is not UTF-8 as an array of its bytes."""
+    buffer, offsets = parts(messages)
+    if not len(buffer):
+        return messages
+    arrays = (buffer.take(offsets[:-1], mode="clip") == ord("[")) & (buffer.take(offsets[1:] - 1) == ord("]"))
+    if not arrays.any() or b'"MESSAGE"' not in objects.data:
+        return messages
+    texts = []
+    for row in np.flatnonzero(arrays).tolist():
+        found = _JOURNAL_BYTES.search(objects.data, objects.starts[row], objects.starts[row + 1])
+        arrays[row] = found is not None and found[1] == buffer[offsets[row] : offsets[row + 1]].tobytes()
+        if found and arrays[row]:
+            texts.append(clean(bytes(json.loads(found[1])), "utf-8"))
+    return pc.replace_with_mask(messages, flags(arrays), pa.array(texts, pa.string()))
 
 
 def _without_last_line_break(texts: Strings) -> Strings:

@@ -10,6 +10,7 @@ from logstore.formats.text.spellings import LEVEL_CODES, LEVEL_WORDS, LEVELS, MA
 
 _KNOWN = {word: level for table in (LEVEL_WORDS, LEVEL_CODES) for level in table for word in table[level].split()}
 _BY_SEVERITY = np.array([LEVELS.index(_KNOWN[str(severity)]) + 1 for severity in range(8)] + [0], np.int8)
+_BETWEEN_LEVELS = r"^(debug|info|warn|error)[+-]\d+$"  # as Go's slog writes them
 _SEARCHED_CHARACTERS = 160
 _INNER_LEVEL = (
     r"^(?:(?P<klog>[IWEF])\d{4} \d\d:"
@@ -31,6 +32,7 @@ class Levels:
     def read(self, texts: Strings) -> Ints:
         encoded = texts.dictionary_encode(null_encoding="encode")
         words = pc.utf8_lower(pc.ascii_trim_whitespace(encoded.dictionary))
+        words = pc.replace_substring_regex(words, _BETWEEN_LEVELS, r"\1")
         numbers: Ints = self._numbers[pc.index_in(words, self._words).fill_null(-1).to_numpy()]
         levels: Ints = numbers.take(encoded.indices.to_numpy())
         return levels

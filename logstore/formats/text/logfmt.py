@@ -12,7 +12,7 @@ from logstore.formats.text.members import KeyReader, Members, Rows
 def read_pairs(texts: Strings, reader: KeyReader, mtimes: Ints) -> Rows:
     """The columns of lines that are made of pairs. A word with no `=` is a key with an empty value."""
     members = _members(texts)
-    rows, left = reader.read(members, mtimes)
+    rows, left, _ = reader.read(members, mtimes)
     if len(rest := np.flatnonzero(left)):
         keys, values = escape(members.keys(rest)), escape(members.values(rest, members.key_ends(rest)).texts())
         pairs = pc.binary_join_element_wise('"', keys, '":"', values, '"', "")

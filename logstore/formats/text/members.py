@@ -54,6 +54,14 @@ class Rows(NamedTuple):
     texts: dict[str, Strings]  # a column that is left out is null
 
 
+class Nested(NamedTuple):
+    """JSON objects that are the value of one key, and that may hold what their records lack."""
+
+    reader: "KeyReader"
+    objects: Strings
+    owners: Ints
+
+
 class KeyReader:
     """Of the keys for a column, a record's earliest in the definition counts, provided that its value can be read."""
 
@@ -62,12 +70,19 @@ class KeyReader:
         self._roles = list(keys)
         self._after_key = b'"' if is_json else b"="
         spelled = [key.encode().lower() for role in keys for key in keys[role]]
+        roles = [number for number, role in enumerate(keys) for _ in keys[role]]
+        self._inner: dict[int, KeyReader] = {}  # by the rank of the part before a dot
+        for outer, inner in _by_outer_key(keys).items() if is_json else ():
+            if outer not in spelled:
+                spelled.append(outer)
+                roles.append(-1)
+            self._inner[spelled.index(outer)] = KeyReader(inner, is_json, clock, levels)
         self._keys, self._sizes = pa.array(spelled, pa.string()), np.array([*map(len, spelled), 0])
         self._beginnings = pa.array([(key + self._after_key)[:_WORD] for key in spelled], pa.binary())
-        self._role_of_key = np.array([number for number, role in enumerate(keys) for _ in keys[role]], np.int8)
+        self._role_of_key = np.array(roles, np.int8)
 
-    def read(self, members: Members, mtimes: Ints) -> tuple[Rows, Mask]:
-        """The columns of as many records as there are `mtimes`, and the members that went into none of them."""
+    def read(self, members: Members, mtimes: Ints) -> tuple[Rows, Mask, list[Nested]]:
+        """The columns of one record for each of `mtimes`, the members that went into none, and where else to look."""
         size = len(mtimes)
         rows = Rows(Times.unknown(size), np.zeros(size, np.int8), {})
         ranks = self._ranks(members)
@@ -105,7 +120,13 @@ class KeyReader:
                 index, owners = best(found, ~np.isin(located.initials.take(chosen), list(unfit), kind="sort"))
                 values = values if isinstance(index, slice) else values.take(column(index))
                 rows.texts[role] = values if isinstance(owners, slice) else spread(values, owners, size)
-        return rows, left
+        nested = []
+        objects = np.flatnonzero(located.initials == ord("{"))
+        for rank, reader in self._inner.items():
+            if len(chosen := objects[ranks[known[objects]] == rank]):
+                chosen = chosen[np.diff(members.rows[known[chosen]], append=size) != 0]  # the last of a repeated key
+                nested.append(Nested(reader, located.texts(chosen), members.rows[known[chosen]]))
+        return rows, left, nested
 
     def _ranks(self, members: Members) -> Ints:
         """Where each member's key stands among all the definition's keys, or -1.
@@ -125,6 +146,16 @@ class KeyReader:
             keys = members.keys(long).dictionary_encode()
             ranks[long] = _index_in(pc.ascii_lower(keys.dictionary), self._keys).take(keys.indices.to_numpy())
         return ranks
+
+
+def _by_outer_key(keys: Mapping[Role, Sequence[str]]) -> dict[bytes, dict[Role, list[str]]]:
+    """`log.level` is also the `level` in an object `log`."""
+    inner: dict[bytes, dict[Role, list[str]]] = {}
+    for role in keys:
+        for outer, _, rest in (key.partition(".") for key in keys[role]):
+            if outer and rest:
+                inner.setdefault(outer.encode().lower(), {}).setdefault(role, []).append(rest)
+    return inner
 
 
 def _index_in(values: Strings, known: Strings) -> Ints:

@@ -74,3 +74,26 @@ def test_logfmt_as_programs_really_write_it():
         ("INFO", "bell \a", {"dir": "C:\\dir", "url": "/a?b=1", "dry": ""}),
         ("WARN", "level=warn n=1", {"n": "1"}),
     ]
+
+
+def test_a_nested_key_fills_only_what_the_top_level_leaves_empty():
+    lines = [
+        '{"log":{"level":"warn","logger":"inner"},"level":"info","msg":"a"}',
+        '{"msg":"b","other":{"level":"error"}}',
+        '{"msg":"c","log":{"level":"debug"},"LOG":{"level":"error"},"logger":"outer"}',
+        '{"msg":"d","log":{},"host":{"name":{"x":1}},"process":{"thread":{"name":"t"}}}',
+        '{"msg":"e","process":7,"record":"{\\"message\\":1}","host":"h"}',
+    ]
+    assert read("\n".join(lines), "message level logger host thread", "json") == [
+        ("a", "INFO", "inner", None, None),
+        ("b", None, None, None, None),
+        ("c", "ERROR", "outer", None, None),
+        ("d", None, None, None, "t"),
+        ("e", None, None, "h", None),
+    ]
+
+
+def test_only_the_journals_arrays_of_bytes_become_text():
+    values = ["[104,105,10]", "[ 104, 105 ]", "[104,256]", '"[104]"', "[]", "null", '["a","b"]']
+    text = "".join(f'{{"MESSAGE":{value}}}\n' for value in values) + '{"message":[104]}\n'
+    assert read(text, "message", "json") == ["hi", "hi", "[104,256]", "[104]", "[]", None, '["a","b"]', "[104]"]
