@@ -43,7 +43,9 @@ def with_line_feeds(block: Block) -> Block:
 
 def detect(sample: bytes, settings: Settings) -> str | None:
     """A log begins with an event, though the first line may be the rest of a cut one, or a vendor's."""
-    sample = sample.removeprefix(BOM_UTF8).lstrip().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    sample = sample.removeprefix(BOM_UTF8).lstrip()
+    if b"\r" in sample:
+        sample = sample.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if _NOT_BY_LINE.match(sample) and _EVENT.search(sample):
         command = "jq -c '.[]'" if sample.startswith(b"[") else "jq -c ."
         raise NotALogError(f"Spark events that are not one to a line; ingest the output of `{command} FILE` instead")

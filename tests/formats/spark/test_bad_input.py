@@ -56,7 +56,7 @@ def test_events_that_are_not_one_to_a_line_get_a_way_out(cli, tmp_path, text, co
 @pytest.mark.parametrize("spelling", [float, str])
 def test_whole_numbers_may_be_spelled_otherwise(spelling):
     event = json.loads(spell(task_end(7)), parse_int=spelling)
-    tables, _ = extract([Block(1, 0, spell(event))], "utf-8")
+    tables = extract([Block(1, 0, spell(event))], "utf-8").tables
     assert tables == extract([Block(1, 0, spell(task_end(7)))], "utf-8").tables
 
 
@@ -118,13 +118,13 @@ def test_deep_plans(store, tmp_path, depth, nodes, rejects):
 
 def test_a_line_of_100_mb_is_parsed():
     line = spell(sql_start(0, node("Scan"), "PLAN")).replace(b"PLAN", b"Project [a#1, b#2] " * 5_300_000)
-    tables, (stats,) = extract([Block(1, 0, line + spell(task_end(0)))], "utf-8")
+    tables, (stats,), _ = extract([Block(1, 0, line + spell(task_end(0)))], "utf-8")
     assert (stats.num_records, stats.num_rejects) == (2, 0)
     assert tables["_spark_sql_events"]["plan"].nbytes > 100_000_000
 
 
 def test_each_block_has_the_times_of_its_own_events():
     blocks = [spell(core("LogStart")), spell(app_start()), spell(task_end(0))]
-    _, stats = extract([Block(number, 0, data) for number, data in enumerate(blocks)], "utf-8")
+    stats = extract([Block(number, 0, data) for number, data in enumerate(blocks)], "utf-8").stats
     start = app_start()["Timestamp"] * 1000
     assert [(its.min_ts, its.max_ts) for its in stats] == [(None, None), (start, start), (start, start + 5000)]
