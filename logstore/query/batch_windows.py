@@ -42,7 +42,7 @@ def merged_chunks(session: Session, rows: str, order: str) -> Generator[pa.Recor
 
 def _windows(session: Session, rows: str, time: str) -> list[str]:
     """Conditions that divide the rows by time, about evenly."""
-    sample = f"select {time} from ({rows}) where hash({time}) & {_SAMPLED_ONE_IN - 1} = 0"
+    sample = f"select {time} from ({rows}) where hash(source_id, pos) & {_SAMPLED_ONE_IN - 1} = 0"
     times = sorted(sampled for (sampled,) in session.sql(sample).fetchall())
     step = _WINDOW_ROWS // _SAMPLED_ONE_IN
     edges = ["true", *(f"{time} >= '{bound}'" for bound in dict.fromkeys(times[step::step])), "false"]

@@ -184,7 +184,9 @@ class TestOnASession:
 
 
 _DRIVER = f"""
-import signal, sys, logstore
+import signal, sys, logstore, logstore.ingest.ledger
+
+logstore.ingest.ledger._COMMIT_EVERY_S = 0  # or a quick cluster is done by the second commit
 
 def stand_still(summary):
     if summary.num_commits > 1 and summary.read_bytes:

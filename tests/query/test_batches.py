@@ -9,6 +9,7 @@ import pytest
 
 import logstore
 from logstore import QueryError, UsageError
+from logstore.query import batch_windows
 from tests.formats.xtc2.writer import SAMPLE, Stream
 
 LOG = "2026-03-04 10:00:{:02},000 INFO [main] org.example.App: {}\n"
@@ -288,3 +289,19 @@ class TestFollow:
         with pytest.warns(UserWarning, match=r"b\.log is unfinished"):
             batches = list(store.batches("logs", size=1, follow=True, timeout=0))
         assert [[ts.second for ts in batch["ts"].to_pylist()] for batch in batches] == [[1], [2], [3, 3]]
+
+
+def test_few_distinct_times_are_still_sorted_a_window_at_a_time(store, tmp_path, monkeypatch):
+    sizes, sweep = [], batch_windows._sweep
+    monkeypatch.setattr(
+        batch_windows, "_sweep", lambda parts, order: sizes.append(sum(map(len, parts))) or sweep(parts, order)
+    )
+    monkeypatch.setattr(batch_windows, "_SAMPLED_ONE_IN", 64)
+    monkeypatch.setattr(batch_windows, "_WINDOW_ROWS", 1024)
+    stream = Stream("demo-r0007-s000-c000").begin()
+    for number in range(8000):
+        stream.add("L1Accept", 5 + number // 400)
+    stream.end(100).write(tmp_path / "run", big=False)
+    store.ingest([tmp_path / "run"])
+    assert sum(map(len, store.batches("xtc_datagrams"))) == sum(sizes) > 8000
+    assert max(sizes) < 3000

@@ -2,7 +2,7 @@
 
 Such lines are nine tenths of a large log, and the tables need a few dozen numbers from each. Their places are learnt
 from one line, and the key before each number is checked in all. A line that fails a check is left to the plain parse.
-Bytes that no table needs are not all looked at, so damage there may go unnoticed, and costs nothing.
+Bytes that no table needs are not all looked at, so damage there may go unnoticed.
 """
 
 import numpy as np
@@ -21,14 +21,12 @@ _SUCCESS = b',"Task End Reason":{"Reason":"Success"},'  # from the fourth comma
 _MAX_SHAPES = 12
 
 # {"ID":1,"Name":"…","Update":"2","Value":"3","Internal":true,"Count Failed Values":true,"Metadata":"sql"}
-_ID, _UPDATE = b'{"ID":', b',"Update":"'
+_ID, _UPDATE, _VALUE = b'{"ID":', b',"Update":"', b'","Value'
 _ID_KEY, _UPDATE_KEY = Keys.of(_ID), Keys.of(_UPDATE)
-_SQL_ENDING = b'":"sql"}'
+_SQL_ENDING, _OTHER_ENDINGS = b',"Metadata":"sql"}', (b's":true}', b'":false}')
 _COMMAS_AFTER_UPDATE = 5
-_MAX_COMMAS_IN_NAME = 4
-# The third byte before a comma is `l` after such an entry, and `q` after a "sql" that does not end its entry. It is
-# also `l` after the "Failed":false of another event that was written over the rest of a cut line.
-_CLUE_BACK, _OTHER_EVENT = 3, b'd":false'
+_MAX_SQL_MEMBERS = 11  # by its commas, of which a name may hold a few; more are two entries run together
+_OTHER_MEMBERS = 6
 
 _NO_PLACE = Place("", "", "", False)
 _decode_place = Decoder(Place).decode
@@ -59,8 +57,7 @@ class _Lines:
     def __init__(self, text: Text, starts: Integers, ends: Integers, chosen: Flags) -> None:
         self._text, self._starts, self._ends = text, starts, ends
         edges = np.diff(chosen, prepend=False, append=False).nonzero()[0]
-        self.commas, clues = text.commas(starts[edges[::2]], ends[edges[1::2] - 1], _CLUE_BACK)
-        self._clued = ((clues == ord("l")) | (clues == ord("q"))).nonzero()[0]
+        self.commas, self._closings = text.commas(starts[edges[::2]], ends[edges[1::2] - 1])
         self._past = self.commas.searchsorted(ends)  # for each line, the comma after its last
         self.first = np.concatenate([[0], self._past[:-1]])
         self.left = np.ones(len(starts), np.bool_)
@@ -127,36 +124,38 @@ class _Lines:
 
         Clears `good` for a list that is not as expected.
         """
-        text, commas, clued = self._text, self.commas, self._clued
-        lowest = clued.searchsorted(list_start, "right")
-        counts = clued.searchsorted(list_end) - lowest + 1  # and the list's end, which follows its last entry
-        past = counts.cumsum()
-        owners = np.repeat(np.arange(len(counts)), counts)
-        after = clued.take((lowest + counts - past).take(owners) + np.arange(len(owners)), mode="clip")
-        after[past - 1] = list_end
+        text, commas, closings = self._text, self.commas, self._closings
+        lowest = closings.searchsorted(list_start, "right")
+        filled = commas[list_end] - commas[list_start] > len(LIST_START + b"]}")
+        counts = (closings.searchsorted(list_end, "right") - lowest) * filled
+        bounds = np.concatenate([[0], counts.cumsum()])
+        firsts, lasts = bounds[:-1][filled], bounds[1:][filled] - 1
+        closing = np.repeat(lowest - bounds[:-1], counts)
+        closing += np.arange(len(closing))
+        after = closings.take(closing)  # the commas after and before each entry
+        before = np.roll(after, 1)
+        before[firsts] = list_start[filled]
         ends = commas.take(after)
-        ends[past - 1] -= len(b"]}")
+        ends[lasts] -= len(b"]}")
         endings = text.words(ends - 8)
-        is_sql = endings == word(_SQL_ENDING)
-        good[owners[~is_sql & ((endings == word(_OTHER_EVENT)) | (text.octets.take(ends - 3) == ord("q")))]] = False
+        is_sql = endings == word(_SQL_ENDING[-8:])
+        is_other = (endings == word(_OTHER_ENDINGS[0])) | (endings == word(_OTHER_ENDINGS[1]))
+        members = after - before
+        odd = ~(is_sql & (members <= _MAX_SQL_MEMBERS) | is_other & (members <= _OTHER_MEMBERS))
 
-        owners = owners[is_sql]
-        floor = list_start.take(owners)
-        update = np.maximum(after[is_sql] - _COMMAS_AFTER_UPDATE, floor)
-        before = update - 1
-        unsure = np.arange(len(before))
-        for _ in range(2 + _MAX_COMMAS_IN_NAME):  # back to the comma before the entry
-            at = before.take(unsure)
-            unsure = unsure[(text.octets[1:].take(commas.take(at)) != ord("{")) & (at > floor.take(unsure))]
-            before[unsure] -= 1
-            if not unsure.size:
-                break
-        starts = commas.take(before) + np.where(before == floor, len(LIST_START), 1)
-        update_starts, update_ends = commas.take(update), commas[1:].take(update, mode="clip") - 1
+        sql = is_sql.nonzero()[0]
+        sql_bounds, before = sql.searchsorted(bounds), before.take(sql)
+        starts = commas.take(before) + 1
+        starts[sql_bounds[:-1][filled][is_sql[firsts]]] += len(LIST_START) - 1
+        update = np.maximum(after.take(sql) - _COMMAS_AFTER_UPDATE, before)
+        update_starts, update_ends = commas.take(update), commas[1:].take(update) - 1
         ids, bad = text.integers(starts + len(_ID), commas[1:].take(before), _ID_KEY)
         updates, bad_updates = text.integers(update_starts + len(_UPDATE), update_ends, _UPDATE_KEY)
-        good[owners[bad | bad_updates | (text.octets.take(update_ends) != ord('"'))]] = False
-        return ids, updates, np.bincount(owners, minlength=len(counts))
+        bad |= bad_updates | ~text.holds(update_ends, _VALUE)
+        bad |= ~text.holds(ends.take(sql) - len(_SQL_ENDING), _SQL_ENDING[:8])
+        odd[sql[bad]] = True
+        good[bounds.searchsorted(odd.nonzero()[0], "right") - 1] = False
+        return ids, updates, np.diff(sql_bounds)
 
 
 def _place(members: bytes) -> Place:

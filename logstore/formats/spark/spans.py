@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Words = NDArray[np.uint64]
-Octets = NDArray[np.uint8]
 
 _COMMA_EVERY = 14  # bytes, or more rarely, in Spark's task events
 _CACHED_BYTES = 1024 << 10  # each pass over a piece of this size finds it in the processor's cache
@@ -48,19 +47,19 @@ class Text:
             offsets.append(offset)
         return np.array(offsets, np.int64)
 
-    def commas(self, starts: Integers, ends: Integers, back: int) -> tuple[Integers, Octets]:
-        """The offsets of the commas within these spans, and the byte that stands `back` before each."""
+    def commas(self, starts: Integers, ends: Integers) -> tuple[Integers, Integers]:
+        """The offsets of the commas within these lines, and the numbers of those that follow a closing brace."""
         offsets: Integers = np.empty(int((ends - starts).sum()) // _COMMA_EVERY, np.int64)
-        earlier, count = [], 0
+        preceding, count = [], 0
         for span_start, span_end in zip(starts.tolist(), ends.tolist(), strict=True):
-            for start in range(span_start + back, span_end, _CACHED_BYTES):
+            for start in range(span_start + 1, span_end, _CACHED_BYTES):
                 found = _sparse_nonzero(self.octets[start : min(start + _CACHED_BYTES, span_end)] == ord(","))
-                earlier.append(self.octets[start - back :].take(found))
+                preceding.append(self.octets[start - 1 :].take(found))
                 if count + len(found) > len(offsets):
                     offsets = np.resize(offsets, 2 * (count + len(found)))
                 np.add(found, start, out=offsets[count : count + len(found)])
                 count += len(found)
-        return offsets[:count], np.concatenate(earlier)
+        return offsets[:count], (np.concatenate(preceding) == ord("}")).nonzero()[0]
 
     def words(self, offsets: Integers, count: int = 1) -> Words:
         """The `count` 8-byte words from each offset, side by side."""
@@ -102,10 +101,11 @@ class Text:
             numbers.ravel()[rest], bad.ravel()[rest] = self._any_numbers(starts.take(rest), ends.take(rest))
         return numbers, bad
 
-    def _any_numbers(self, starts: Integers, ends: Integers) -> tuple[Integers, Flags | bool]:
+    def _any_numbers(self, starts: Integers, ends: Integers) -> tuple[Integers, Flags]:
         texts = self._slices(starts, ends)
         try:
-            return _without_gaps(texts.cast(pa.int64()), np.int64), False
+            is_hex = self.octets.take(starts + 1, mode="clip") | 0x20 == ord("x")  # which Arrow would read
+            return _without_gaps(texts.cast(pa.int64()), np.int64), is_hex
         except pa.ArrowInvalid:
             numeric = pc.match_substring_regex(texts, r"^-?\d{1,18}$")
             numbers = pc.if_else(numeric, texts, b"0").cast(pa.int64())

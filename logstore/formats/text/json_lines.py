@@ -102,10 +102,10 @@ def _from_journal(messages: Strings, objects: Objects) -> Strings:
         return messages
     texts = []
     for row in np.flatnonzero(arrays).tolist():
-        found = _JOURNAL_BYTES.search(objects.data, objects.starts[row], objects.starts[row + 1])
-        arrays[row] = found is not None and found[1] == buffer[offsets[row] : offsets[row + 1]].tobytes()
-        if found and arrays[row]:
-            texts.append(clean(bytes(json.loads(found[1])), "utf-8"))
+        message = buffer[offsets[row] : offsets[row + 1]].tobytes()
+        arrays[row] = message in _JOURNAL_BYTES.findall(objects.data, objects.starts[row], objects.starts[row + 1])
+        if arrays[row]:
+            texts.append(clean(bytes(json.loads(message)), "utf-8"))
     return pc.replace_with_mask(messages, flags(arrays), pa.array(texts, pa.string()))
 
 

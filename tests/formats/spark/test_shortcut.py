@@ -95,6 +95,13 @@ def test_it_takes_every_ordinary_task_line(line_end):
         (rb'"Name":"[^"]*"', b'"Name":"total (min, med, max)"'),
         (rb'"Name":"[^"]*"', rb'"Name":"a},{\\"ID\\":1,\\"Metadata\\":\\"sql\\"}]"'),
         (rb'"Metadata":"sql"', b'"Metadata":"other"'),
+        (rb'"Metadata":"sql"', b'"Metadata": "sql"'),
+        (rb'"Metadata":"sql"', b'"Metadata":"sql" '),
+        (rb'"Metadata":"sql"}', b'"Metadata":"sql"} '),
+        (rb'"Metadata":"sql"}', b'"Metadata":"sql"x'),
+        (rb'"Metadata":"sql"', b'"Kind":"sql"'),
+        (rb'"Update":"\d+"', b'"Update":"0x10"'),
+        (rb'"Executor Run Time":\d+', b'"Executor Run Time":0X10'),
         (rb'"Accumulables":\[.*?\]', b'"Accumulables":[]'),
         (rb'"Executor Run Time":\d+', b'"Executor Run Time":1.5'),
         (rb'"Executor Run Time":\d+', b'"Executor Run Time":null'),
@@ -142,6 +149,12 @@ def test_a_line_that_is_cut_overwritten_or_zeroed_is_a_reject():
         for damaged in (begun + b"\n", begun + TASK_END, begun + start, begun + bytes(9) + TASK_END[cut + 9 :]):
             tables, _, (stats,) = extracted(TASK_END + damaged + start)
             assert (stats.num_records, stats.num_rejects, tables["_spark_task_events"].num_rows) == (3, 1, 2)
+
+
+def test_the_halves_of_two_tasks_are_not_read_as_one():
+    head = TASK_END[: TASK_END.rindex(b'"Update":') + 4]
+    _, _, (stats,) = extracted(head + TASK_END[TASK_END.index(b'"Name":"internal.') + 12 :])
+    assert stats.num_rejects == 1
 
 
 @pytest.mark.parametrize("number", [b"1,3", b"12,", b"1}3", b"12}", b"1 3", b"1x3"])
