@@ -1,8 +1,8 @@
 """Building events from the streams of one LCLS-II run, and handing them out in batches."""
 
 import json
-import statistics
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from bench.contest import check_agreement
@@ -15,6 +15,7 @@ from bench.tables import Table, megabytes, note
 EVENTS = 1_000_000
 
 _BATCH_CALLS = (
+    ("xtc_datagrams", {}),
     ("xtc_datagrams", {"size": 20_000}),
     ("xtc_datagrams", {"size": 1000}),
     ("xtc_datagrams", {"size": 20_000, "columns": ["timestamp", "source_id", "pos"]}),
@@ -51,17 +52,20 @@ def xtc2(bench: Bench) -> None:
         usages.append(usage)
     usage = summarise(usages)
     table.row("Ingest, then count xtc_events", round(num_events / usage.seconds), usage.seconds, megabytes(usage.rss))
-    for name, options in _BATCH_CALLS:
-        title = f"batches({name}, {', '.join(f'{key}={value}' for key, value in options.items())})"
-        command = [sys.executable, "-c", _READ_BATCHES, str(store_in(folder)), name, json.dumps(options)]
-        results, rss = [], 0
-        for _ in range(bench.runs):
-            rss = max(rss, run(command, stdout=folder / "batches.json").rss)
-            results.append(json.loads((folder / "batches.json").read_bytes()))
-        seconds = statistics.median(result["seconds"] for result in results)
-        answers[title] = {"events": results[-1]["events"]}
-        table.row(title, round(num_events / seconds), seconds, megabytes(rss))
+    # The calls take turns, so that none has all the runs in which the machine is still busy with the ingest.
+    rounds = [[_read_batches(folder, *call) for call in _BATCH_CALLS] for _ in range(bench.runs)]
+    for (name, options), results in zip(_BATCH_CALLS, zip(*rounds, strict=True), strict=True):
+        title = f"batches({', '.join([name, *(f'{key}={value}' for key, value in options.items())])})"
+        usage, answers[title] = summarise([usage for usage, _ in results]), results[-1][1]
+        table.row(title, round(num_events / usage.seconds), usage.seconds, megabytes(usage.rss))
     check_agreement(answers)
+
+
+def _read_batches(folder: Path, name: str, options: Mapping[str, object]) -> tuple[Usage, dict[str, int]]:
+    command = [sys.executable, "-c", _READ_BATCHES, str(store_in(folder)), name, json.dumps(options)]
+    rss = run(command, stdout=folder / "batches.json").rss
+    result = json.loads((folder / "batches.json").read_bytes())
+    return Usage(result["seconds"], rss=rss), {"events": result["events"]}
 
 
 def _ingest_and_count(files: Path, folder: Path) -> tuple[Usage, dict[str, int]]:
