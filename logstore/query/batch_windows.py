@@ -6,8 +6,9 @@ time that DuckDB takes to sort them, and is as right where a source steps backwa
 
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,7 @@ _SAMPLED_ONE_IN = 1 << 10
 _PART_ROWS = 1 << 13
 _PARTS_AT_ONCE = 24  # so many are sorted within the processor's cache
 
+_Item = TypeVar("_Item")
 _take: Any = pyarrow.compute.take
 
 
@@ -31,13 +33,17 @@ def merged_chunks(session: Session, rows: str, order: str) -> Generator[pa.Recor
         with session.sql(f"from ({rows}) where {window}").to_arrow_reader(_PART_ROWS) as parts:
             return [part for part in explained_batches(parts) if len(part)]
 
-    with ThreadPoolExecutor(1) as reader:
-        first, *others = _windows(session, rows, f'"{order}"')
-        ahead = reader.submit(read, first)
-        for window in others:
-            parts, ahead = ahead.result(), reader.submit(read, window)
-            yield from _sweep(parts, order)
-        yield from _sweep(ahead.result(), order)
+    with closing(_ahead(map(read, _windows(session, rows, f'"{order}"')))) as windows:
+        yield from _ahead(chunk for parts in windows for chunk in _sweep(parts, order))
+
+
+def _ahead(items: Iterator[_Item]) -> Generator[_Item, None, None]:
+    """The same items, each made by another thread while the one before it is in use."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item
 
 
 def _windows(session: Session, rows: str, time: str) -> list[str]:

@@ -74,8 +74,9 @@ def _whole_events(chunks: Iterable[pa.RecordBatch], order: str) -> Iterator[tupl
     held: list[pa.RecordBatch] = []  # rows of the latest time, which the next chunk may add to
     for chunk in filter(len, chunks):
         times = chunk.column(order)
-        before = pa.concat_arrays([held[-1].column(order)[-1:] if held else times[:1], times[:-1]])
-        starts = _where(pc.or_kleene(pc.not_equal(times, before), pc.is_null(times)))  # no time is an event by itself
+        starts = _where(pc.not_equal(times[1:], times[:-1])) + 1  # no time is an event by itself
+        if held and not (times[0].is_valid and times[0] == held[-1].column(order)[-1]):
+            starts = np.append(0, starts)
         if len(starts):
             first, last = int(starts[0]), int(starts[-1])
             yield _one_time([*held, chunk.slice(0, first)])
@@ -87,7 +88,11 @@ def _whole_events(chunks: Iterable[pa.RecordBatch], order: str) -> Iterator[tupl
 
 
 def _where(flags: Any) -> NDArray[np.intp]:
-    return np.from_dlpack(pc.indices_nonzero(flags)).astype(np.intp)  # `to_numpy` would import pandas
+    """The flags that are true or null, found several times as fast as by Arrow's `indices_nonzero`."""
+    if flags.null_count:
+        flags = pc.or_kleene(flags, pc.is_null(flags))
+    bits = np.unpackbits(np.frombuffer(flags.buffers()[1] or b"", np.uint8), bitorder="little")
+    return bits[flags.offset : flags.offset + len(flags)].view(np.bool_).nonzero()[0]
 
 
 def _one_time(parts: list[pa.RecordBatch]) -> tuple[pa.RecordBatch, NDArray[np.intp]]:
