@@ -28,8 +28,8 @@ class SparkTaskError(Exception):
 
 
 class SparkRunner:
-    task_bytes = 256 << 20  # a job costs the driver the same whatever its size
-    packed_bytes = 16 << 20
+    task_bytes = 1 << 30  # a job costs the driver the same whatever its size
+    packed_bytes = 32 << 20
     splits_streams = False  # decoding on the driver would hold up the whole cluster
 
     def __init__(self, spark: object, staging: str | os.PathLike[str] | None, layout: Layout) -> None:

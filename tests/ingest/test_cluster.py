@@ -27,7 +27,7 @@ pytestmark = pytest.mark.skipif(
 
 MASTER = "local-cluster[2,1,1024]"
 TABLES = ["checkpoints", "logs", "rejects", "spark_apps", "spark_stages", "spark_tasks", "spark_sql_metrics"]
-BLOCK_BYTES = 8 << 10  # which makes tasks of 1 MiB at most
+BLOCK_BYTES = 2 << 10  # which makes tasks of 1 MiB at most
 LOOPBACK = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost", "PYSPARK_PYTHON": sys.executable}
 
 
