@@ -63,6 +63,7 @@ class BlockStats(Struct, array_like=True):
     max_ts: int | None = None
     num_invalid_bytes: int = 0  # not valid in the source's encoding
     zoneless: bool = False  # some time had no zone of its own
+    ambiguous: bool = False  # some time was not read, since its day and month could be either
 
 
 class BlockInfo(Struct, array_like=True):
@@ -144,6 +145,7 @@ def add_stats(a: BlockStats, b: BlockStats) -> BlockStats:
         max((ts for ts in (a.max_ts, b.max_ts) if ts is not None), default=None),
         a.num_invalid_bytes + b.num_invalid_bytes,
         a.zoneless or b.zoneless,
+        a.ambiguous or b.ambiguous,
     )
 
 

@@ -114,6 +114,11 @@ def _summary_lines(summary: Summary) -> Iterator[str]:
         yield f"Rejected records: {summary.num_rejects:,}. See: logstore query 'from rejects'"
     if summary.num_zoneless:
         yield f"Files whose times have no zone: {summary.num_zoneless:,}. For another zone, rerun with --tz."
+    if summary.num_ambiguous:
+        yield (
+            f"Files where ts is null because a date such as 01/02/2026 has two readings: {summary.num_ambiguous:,}. "
+            "Rerun them with --format general-day-first or general-month-first, or a definition with date_order."
+        )
     if summary.num_invalid_bytes > 0:
         yield f"Invalid bytes, shown as U+FFFD: {summary.num_invalid_bytes:,}. Rerun with the right --encoding."
     if summary.stopped:

@@ -27,6 +27,7 @@ class Executor:
         self._active: dict[int, Checkpoint] = {}
         self._offsets: dict[int, int] = {}  # how far each active file has been counted as read
         self._zoneless: set[int] = set()
+        self._ambiguous: set[int] = set()
         self._counted: set[int] = set()  # as new or resumed
         self._handed_back: list[Job] = []
         self._num_left, self._stdin_is_open = 0, False
@@ -119,6 +120,9 @@ class Executor:
         if stats.zoneless and portion.blocks:
             self._zoneless.add(source_id)
             summary.num_zoneless = len(self._zoneless)
+        if stats.ambiguous and portion.blocks:
+            self._ambiguous.add(source_id)
+            summary.num_ambiguous = len(self._ambiguous)
         offset = max(source.file.size if portion.ending else portion.offset, self._offsets[source_id])
         summary.read_bytes += offset - self._offsets[source_id]
         self._offsets[source_id] = offset

@@ -27,6 +27,7 @@ class Summary:
     num_rejects: int = 0
     num_invalid_bytes: int = 0  # not valid in their file's encoding
     num_zoneless: int = 0  # files whose times have no zone of their own
+    num_ambiguous: int = 0  # files with dates such as 01/02/2026 that were not read
     num_commits: int = 0
     planned_bytes: int = 0  # to read, as the files lie on disk
     read_bytes: int = 0  # of `planned_bytes`

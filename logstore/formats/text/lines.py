@@ -1,11 +1,13 @@
 """Blocks as lines of clean UTF-8 that still know where they came from."""
 
 import codecs
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import re2
 
 from logstore.formats.text.bits import Bits, positions
 from logstore.formats.text.buffers import Bytes, Ints, Mask, Strings, as_bytes, pc, slices, strings, to_mask
@@ -14,6 +16,12 @@ from logstore.model import Block
 COLOUR_CODE = r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\(B)"
 _PROGRESS_BAR = r"\r(?:\[Stage [^\]\r\n]*\])* *"  # Spark draws it on stderr, in front of the next record
 _NOISE = rf"(?m)^(?:\x00|\xef\xbb\xbf|{_PROGRESS_BAR})+|{COLOUR_CODE}|\r+$"
+# A line that was pasted from a web page has no-break spaces in its time, and since Java 20 one comes before AM and PM.
+_HARD_SPACE = re.compile(rb"\xc2\xa0|\xe2\x80\xaf")
+_HARD_SPACE_HINTS = [re2.compile(rf"{space}(?:\d\d?:\d\d:|[AP]M)".encode()) for space in "\xa0\u202f"]  # quick to seek
+_HARD_SPACED_LINE = re.compile(
+    rb"(?m)^(?!\{).{0,32}?\d(?:\xc2\xa0\d\d?:\d\d:\d\d.*|:\d\d(?:\xc2\xa0|\xe2\x80\xaf)(?=[AP]M\b))"
+)
 
 
 class Lines:
@@ -139,4 +147,6 @@ def _without_noise(data: bytes) -> bytes:
     has_bom = b"\xef" in data and codecs.BOM_UTF8 in data
     if has_bom or b"\x1b" in data or b"\0" in data or b"\r" in data:
         data = pc.replace_substring_regex(_whole(data).view(pa.binary()), _NOISE, "")[0].as_py()
+    if any(hint.search(data) for hint in _HARD_SPACE_HINTS):
+        data = _HARD_SPACED_LINE.sub(lambda line: _HARD_SPACE.sub(b" ", line[0]), data)
     return data

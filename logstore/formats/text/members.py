@@ -109,6 +109,7 @@ class KeyReader:
             found, values = known.take(chosen), located.texts(chosen)
             if role == "time":
                 times = self._clock.read(values, mtimes.take(members.rows.take(found)))
+                rows.times.ambiguous[members.rows[found[times.ambiguous]]] = True
                 index, owners = best(found, times.valid)
                 rows.times.put(owners, times.at(index))
             elif role == "level":

@@ -72,6 +72,8 @@ def stats(lines: Lines, heads: Ints, times: Times, rejects: Ints | None = None) 
     zoneless = np.logical_or.reduceat(times.zoneless[timed], bounds[blocks])
     for block, *values in zip(*(array.tolist() for array in (blocks, *spans, zoneless)), strict=True):
         found[block].min_ts, found[block].max_ts, found[block].zoneless = values
+    for block in np.flatnonzero(np.diff(heads[times.ambiguous].searchsorted(lines.first))).tolist():
+        found[block].ambiguous = True
     return found
 
 

@@ -21,22 +21,25 @@ _FIRST_YEAR, _LAST_YEAR = 1900, 2299
 _MONTH_STARTS = np.arange(f"{_FIRST_YEAR}-01", f"{_LAST_YEAR + 1}-02", dtype="M8[M]").astype("M8[D]").astype(np.int64)
 _MONTH_LENGTHS = np.diff(_MONTH_STARTS)
 _YEARS_BETWEEN_LEAP_DAYS = 8
+_EITHER = 100  # stands for the month of 01/02, which is not read
 
 
 class Times(NamedTuple):
     micros: Ints  # since 1970 in UTC
     valid: Mask
     zoneless: Mask
+    ambiguous: Mask  # not valid, since its day and month could be either
 
     @classmethod
     def unknown(cls, size: int) -> "Times":
-        return cls(np.zeros(size, np.int64), np.zeros(size, bool), np.zeros(size, bool))
+        return cls(np.zeros(size, np.int64), *np.zeros((3, size), bool))
 
     def at(self, rows: Ints | slice) -> "Times":
-        return Times(self.micros[rows], self.valid[rows], self.zoneless[rows])
+        return Times(*(column[rows] for column in self))
 
     def put(self, rows: Ints | slice, other: "Times") -> None:
-        self.micros[rows], self.valid[rows], self.zoneless[rows] = other
+        for column, values in zip(self, other, strict=True):
+            column[rows] = values
 
 
 class Clock:
@@ -59,7 +62,7 @@ class Clock:
         size = len(mtimes)
         if fields.text("epoch") or fields.text("scientific"):
             micros = fields.epoch()
-            return Times(micros, (micros >= 10**14) & (micros < _MONTH_STARTS[-1] * _DAY), np.zeros(size, bool))
+            return Times(micros, (micros >= 10**14) & (micros < _MONTH_STARTS[-1] * _DAY), *np.zeros((2, size), bool))
         month, day, valid = fields.month_and_day(self._date_order)
         time_of_day, in_range = fields.time_of_day()
         valid &= in_range
@@ -87,7 +90,7 @@ class Clock:
                 found |= exists & (candidate <= limit)
                 if (found == valid).all():
                     break
-        return Times(micros, found, found & (offset is None and region is None))
+        return Times(micros, found, found & (offset is None and region is None), month == _EITHER)
 
 
 class _Fields:
@@ -125,7 +128,7 @@ class _Fields:
             if order:
                 month, day = (first, second) if order == "month-first" else (second, first)
             else:
-                month[(day <= 12) & (day != month)] = 0  # 01/02 could be either, so it is not read
+                month = np.where((month >= 1) & (month < day) & (day <= 12), _EITHER, month)
         return month, day, (month >= 1) & (month <= 12) & (day >= 1)
 
     def time_of_day(self) -> tuple[Ints, Mask]:

@@ -97,3 +97,22 @@ def test_a_missing_year_is_the_latest_within_a_day_of_the_mtime():
     assert [ts.year for ts in found] == [2026, 2027, 2027, 2026, 2024]
     ahead = times("Jan  1 08:00:00", mtime=mtime - timedelta(hours=25), tz="Asia/Tokyo")
     assert ahead == [datetime(2026, 12, 31, 23)]
+
+
+def test_the_summary_names_dates_that_have_two_readings(cli, store, tmp_path):
+    (logs := tmp_path / "logs").mkdir()
+    (logs / "either.log").write_text("01/02/2026 10:00:00 INFO up\n")
+    (logs / "either.json").write_text('{"time":"01/02/2026 10:00:00","msg":"up"}\n')
+    (logs / "saved.json").write_text('{"time":"01/02/2026 10:00:00","ts":1782892801,"msg":"up"}\n')
+    (logs / "clear.log").write_text("02/02/2026 10:00:00 INFO up\n00/02/2026 10:00:00 INFO no date\n")
+    assert "01/02/2026 has two readings: 2." in cli("ingest", logs).stderr
+    store.ingest([logs / "either.log"], format="general-day-first")
+    assert store.sql("select ts from logs where path like '%either.log'").fetchall() == [(datetime(2026, 2, 1, 10),)]
+
+
+def test_no_break_spaces_in_a_time_are_spaces_and_elsewhere_they_stay():
+    clean = "2026-03-04 09:00:00,005 INFO [main] a.B: all is well\n"
+    assert read(clean.replace(" ", "\xa0"), "ts level logger message") == read(clean, "ts level logger message")
+    java = "Mar 04, 2026 9:00:00 PM a.B run\nINFO: 5\xa0kg\n"
+    assert read(java.replace(" PM", "\u202fPM"), "ts message") == read(java, "ts message")
+    assert read(java, "ts")[0] == datetime(2026, 3, 4, 21) and "5\xa0kg" in read(java, "message")[0]
