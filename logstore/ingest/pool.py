@@ -15,6 +15,7 @@ from logstore.ingest.task import Portion, Result, Task
 
 _MAX_WORKERS_WITH_OWN_SHARE = 4  # with more, this process is busy enough handing out and committing
 _PIPE_BYTES = 1 << 20
+_TASKS_IN_A_CHILD = 2  # it goes on with the next while this process is too busy to take a result
 
 
 class WorkerDiedError(Exception):
@@ -33,10 +34,10 @@ class LocalPool:
         self.capacity = 3 * workers + 1
         self._takes_own_share = workers <= _MAX_WORKERS_WITH_OWN_SHARE
         self._children = [_Child() for _ in range(workers - self._takes_own_share)]
-        self._idle: SimpleQueue[_Child] = SimpleQueue()
-        for child in self._children:
-            self._idle.put(child)
-        self._threads = ThreadPoolExecutor(max(len(self._children), 1))
+        self._vacancies: SimpleQueue[_Child] = SimpleQueue()
+        for child in self._children * _TASKS_IN_A_CHILD:
+            self._vacancies.put(child)
+        self._threads = ThreadPoolExecutor(max(self._vacancies.qsize(), 1))
         self._handed_out: list[Future[Iterable[Result]]] = []
 
     def submit(self, task: Task, segments: Path) -> Future[Iterable[Result]]:
@@ -64,26 +65,48 @@ class LocalPool:
             child.reap()
 
     def _run_in_child(self, task: Task, segments: Path) -> Iterable[Result]:
-        child = self._idle.get()
+        child = self._vacancies.get()
         try:
             return child.run(task, segments)
         finally:
-            self._idle.put(child)
+            self._vacancies.put(child)
 
 
 class _Child:
+    """Several threads may call `run` at once. The process takes their tasks, and answers, in turn."""
+
     def __init__(self) -> None:
-        self._lock, self._killed = threading.Lock(), False
-        self._process = _spawn()
+        self._lock, self._sending, self._killed = threading.Lock(), threading.Lock(), False
+        self._process, self._has_died = _spawn(), False
+        self._last_turn = threading.Event()  # set once the latest task's answer has been read
+        self._last_turn.set()
 
     def run(self, task: Task, segments: Path) -> list[Result]:
-        assert self._process.stdin and self._process.stdout
+        while True:
+            order = pickle.dumps((task, segments), pickle.HIGHEST_PROTOCOL)
+            with self._sending:
+                if self._has_died:  # one at a time from then on, so that each death is laid to the right task
+                    self._last_turn.wait()
+                process, turn_before, turn = self._process, self._last_turn, threading.Event()
+                self._last_turn = turn
+                assert process.stdin
+                with suppress(OSError, ValueError):  # it has died, which reading will tell
+                    process.stdin.write(order)
+                    process.stdin.flush()
+            del order
+            try:
+                turn_before.wait()
+                if process is self._process:  # or else an earlier task ended it, and this one is sent again
+                    return self._receive()
+            finally:
+                turn.set()
+
+    def _receive(self) -> list[Result]:
+        assert self._process.stdout
         try:
-            pickle.dump((task, segments), self._process.stdin, pickle.HIGHEST_PROTOCOL)
-            self._process.stdin.flush()
             outcome: list[Result] | Exception = pickle.load(self._process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            status = self.reap()
+        except (OSError, ValueError, EOFError, pickle.UnpicklingError):
+            status, self._has_died = self.reap(), True
             with self._lock:
                 if not self._killed:
                     self._process = _spawn()

@@ -5,7 +5,7 @@ import pickle
 import sys
 import threading
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, BinaryIO
 
 from logstore.process import prepare_for_blocks, trim_imports
 
@@ -16,21 +16,25 @@ def main() -> None:
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     tasks: SimpleQueue[Any] = SimpleQueue()
+    outcomes: SimpleQueue[object] = SimpleQueue()
     from logstore.ingest.extract import run_task
 
     threading.Thread(target=_receive, args=(tasks,), daemon=True).start()
+    threading.Thread(target=_send, args=(outcomes, results), daemon=True).start()
     while True:
-        task, segments = tasks.get()
-        outcome: object
         try:
-            outcome = list(run_task(task, segments))
+            outcomes.put(list(run_task(*tasks.get())))
         except Exception as error:
-            outcome = error
-        try:
-            pickle.dump(outcome, results, pickle.HIGHEST_PROTOCOL)
+            outcomes.put(error)
+
+
+def _send(outcomes: SimpleQueue[object], results: BinaryIO) -> None:
+    try:
+        while True:
+            pickle.dump(outcomes.get(), results, pickle.HIGHEST_PROTOCOL)
             results.flush()
-        except BrokenPipeError:
-            os._exit(0)
+    finally:
+        os._exit(1)
 
 
 def _receive(tasks: SimpleQueue[Any]) -> None:

@@ -32,15 +32,15 @@ _COLUMNS: dict[str, pa.DataType] = {
 _SCHEMA = pa.schema(_COLUMNS)
 
 
-def write_mirror(folder: Path, sources: Iterable[Checkpoint]) -> Segment | None:
-    columns = list(zip(*map(_row, sources), strict=True))
+def write_mirror(folder: Path, rows: Iterable[tuple[object, ...]]) -> Segment | None:
+    columns = list(zip(*rows, strict=True))
     writer = SegmentWriter(folder, MIRROR, provisional=False)
     if columns:
         writer.add(pa.table(dict(zip(_SCHEMA.names, columns, strict=True)), schema=_SCHEMA))
     return writer.close()
 
 
-def _row(source: Checkpoint) -> tuple[object, ...]:
+def mirror_row(source: Checkpoint) -> tuple[object, ...]:
     stats = source.stats
     return (
         source.source_id,

@@ -22,6 +22,9 @@ from logstore.store.layout import FORMAT_VERSION, Layout, sync_all, writing
 from logstore.store.migrate import migrate
 from logstore.store.salvage import finish_salvage, salvage
 
+# The number and the rows of the mirror segment that was written last, which the next commit is likely to change again.
+_Mirrored = tuple[int, dict[int, tuple[object, ...]]]
+
 
 @dataclass
 class Commit:
@@ -53,6 +56,7 @@ class Writer(Contents):
     """Holds the writer's lock until `close`. With `create`, makes the store if there is none."""
 
     def __init__(self, layout: Layout, *, create: bool = False) -> None:
+        self._mirrored: _Mirrored = (-1, {})
         if create and not layout.exists():
             layout.check_vacant()
         else:
@@ -102,7 +106,7 @@ class Writer(Contents):
         with writing(self.layout.root):
             self._drop_rows(commit)
             self._index_checkpoints(commit)
-            self._mirror_checkpoints(commit)
+            mirrored = self._mirror_checkpoints(commit)
             for segment in commit.retired:
                 commit.batch.delete(keys.segment(segment.name))
             for segment in commit.added:
@@ -111,6 +115,7 @@ class Writer(Contents):
             commit.batch.put(keys.META, encode(self.meta))
             sync_all([*map(self.segment_path, commit.added), self.layout.segments])
             self.database.write(commit.batch)
+            self._mirrored = mirrored
             self.layout.set_witness(self.meta.num_commits)
             for segment in commit.retired:
                 del self._segments[segment.name]
@@ -179,10 +184,10 @@ class Writer(Contents):
             for sign in source.signs:
                 commit.batch.put(keys.sign(sign, source.source_id), b"")
 
-    def _mirror_checkpoints(self, commit: Commit) -> None:
+    def _mirror_checkpoints(self, commit: Commit) -> _Mirrored:
         if not commit.checkpoints and not commit.forgotten:
-            return
-        from logstore.store.mirror import SOURCES_PER_SEGMENT, write_mirror
+            return self._mirrored
+        from logstore.store.mirror import SOURCES_PER_SEGMENT, mirror_row, write_mirror
 
         changes: dict[int, list[int]] = {}
         for source_id in (*commit.checkpoints, *commit.forgotten):
@@ -191,11 +196,18 @@ class Writer(Contents):
         commit.retired = list({*commit.retired, *stale})
         for bucket, changed in changes.items():
             first, end = bucket * SOURCES_PER_SEGMENT, (bucket + 1) * SOURCES_PER_SEGMENT
-            stored = takewhile(lambda source: source.source_id < end, self.checkpoints(first))  # noqa: B023
-            sources = {source.source_id: source for source in stored}
-            sources.update((i, commit.checkpoints[i]) for i in changed if i in commit.checkpoints)
-            mirror = write_mirror(self.layout.segments, (sources[i] for i in sorted(sources.keys() - commit.forgotten)))
-            commit.added += filter(None, [mirror])
+            if bucket == self._mirrored[0]:
+                rows = self._mirrored[1].copy()
+            else:
+                stored = takewhile(lambda source: source.source_id < end, self.checkpoints(first))  # noqa: B023
+                rows = {source.source_id: mirror_row(source) for source in stored}
+            for source_id in changed:
+                if source_id in commit.forgotten:
+                    rows.pop(source_id, None)
+                else:
+                    rows[source_id] = mirror_row(commit.checkpoints[source_id])
+            commit.added += filter(None, [write_mirror(self.layout.segments, (rows[i] for i in sorted(rows)))])
+        return bucket, rows
 
     def _discard_uncommitted(self) -> None:
         """Removes the segments and the blocks of a new edition that a run wrote and did not get to commit."""
