@@ -1,8 +1,8 @@
 """Reads the TaskStart and successful TaskEnd lines that Spark itself spelled, all at once and without a JSON parser.
 
 Such lines are nine tenths of a large log, and the tables need a few dozen numbers from each. Their places are learnt
-from one line, and the key before each number is checked in all. A line that fails a check is left to the plain parse.
-Bytes that no table needs are not all looked at, so damage there may go unnoticed.
+from one line, and the length and the end of each key are checked in all. A line that fails a check is left to the plain
+parse. Bytes that no table needs are not all looked at, so damage there may go unnoticed.
 """
 
 import numpy as np

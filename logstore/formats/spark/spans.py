@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from logstore.formats.bits import positions
+
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Words = NDArray[np.uint64]
@@ -53,7 +55,7 @@ class Text:
         preceding, count = [], 0
         for span_start, span_end in zip(starts.tolist(), ends.tolist(), strict=True):
             for start in range(span_start + 1, span_end, _CACHED_BYTES):
-                found = _sparse_nonzero(self.octets[start : min(start + _CACHED_BYTES, span_end)] == ord(","))
+                found = positions(self.octets[start : min(start + _CACHED_BYTES, span_end)], b",")
                 preceding.append(self.octets[start - 1 :].take(found))
                 if count + len(found) > len(offsets):
                     offsets = np.resize(offsets, 2 * (count + len(found)))
@@ -130,19 +132,6 @@ def _short_numbers(words: Words, sizes: Integers) -> tuple[Integers, Flags]:
         digits >>= 8 * width
         digits &= mask
     return digits.view(np.int64), (high != 0) | (spare > 7)
-
-
-def _sparse_nonzero(flags: Flags) -> Integers:
-    """NumPy mispredicts a branch at each flag of a sparse array, but has none once eight flags make a byte."""
-    packed = np.packbits(flags, bitorder="little")
-    found: Integers = (packed != 0).nonzero()[0]
-    bits = packed.take(found)
-    below = bits - 1
-    if np.count_nonzero(bits & below):  # two flags in one byte
-        return flags.nonzero()[0]
-    found <<= 3
-    found += np.bitwise_count(below)
-    return found
 
 
 def _without_gaps(numbers: Any, kind: type) -> Integers:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from logstore.formats.text.bits import Bits
-from logstore.formats.text.buffers import Ints, Mask, windows
+from logstore.formats.bits import Bits
+from logstore.formats.buffers import Ints, Mask, windows
 from logstore.formats.text.lines import Lines
 
 _TIME_SIZE = len("01/Jul/2026:01:00:07 -0700")

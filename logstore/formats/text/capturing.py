@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import re2
 
-from logstore.formats.text.buffers import Ints, Mask, Strings, column, parts, pc, shapes, slices, to_mask
+from logstore.formats.buffers import Ints, Mask, Strings, column, parts, pc, shapes, slices, to_mask
 from logstore.formats.text.definition import group_names, re2_options
 
 TO_THE_END = np.iinfo(np.int32).max

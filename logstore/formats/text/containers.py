@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from logstore.formats.buffers import Ints, Mask, column, flags, parts, pc, strings, to_mask
 from logstore.formats.text import records
-from logstore.formats.text.buffers import Ints, Mask, column, flags, parts, pc, strings, to_mask
 from logstore.formats.text.lines import Lines
 from logstore.formats.text.members import Rows
 

@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
+from logstore.formats.buffers import Ints, Mask, Strings, column, pc, slices, spread
 from logstore.formats.contract import REJECTS, Extraction, Format
 from logstore.formats.text import containers, records
-from logstore.formats.text.buffers import Ints, Mask, Strings, column, pc, slices, spread
 from logstore.formats.text.definition import Definition, Kind, built_in, lineage
 from logstore.formats.text.json_lines import find_objects, read_objects
 from logstore.formats.text.json_text import objects

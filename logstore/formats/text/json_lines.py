@@ -8,8 +8,8 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from logstore.formats.text.bits import Bits, without_escaped
-from logstore.formats.text.buffers import (
+from logstore.formats.bits import Bits, without_escaped
+from logstore.formats.buffers import (
     Bytes,
     Ints,
     Mask,

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
-from logstore.formats.text.buffers import Ints, Strings, integers, pc
+from logstore.formats.buffers import Ints, Strings, integers, pc
 from logstore.formats.text.spellings import LEVEL_CODES, LEVEL_WORDS, LEVELS, MACROS
 
 _KNOWN = {word: level for table in (LEVEL_WORDS, LEVEL_CODES) for level in table for word in table[level].split()}

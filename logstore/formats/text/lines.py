@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import re2
 
-from logstore.formats.text.bits import Bits, positions
-from logstore.formats.text.buffers import Bytes, Ints, Mask, Strings, as_bytes, pc, slices, strings, to_mask
+from logstore.formats.bits import Bits, positions
+from logstore.formats.buffers import Bytes, Ints, Mask, Strings, as_bytes, pc, slices, strings, to_mask
 from logstore.model import Block
 
 COLOUR_CODE = r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\(B)"

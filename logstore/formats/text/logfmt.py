@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from logstore.formats.text.bits import Bits, positions, without_escaped
-from logstore.formats.text.buffers import Ints, Strings, column, parts, pc
+from logstore.formats.bits import Bits, positions, without_escaped
+from logstore.formats.buffers import Ints, Strings, column, parts, pc
 from logstore.formats.text.json_text import escape
 from logstore.formats.text.members import KeyReader, Members, Rows
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from logstore.formats.bits import Bits
+from logstore.formats.buffers import Ints, Mask, Strings, column, parts, pc, shapes, slices
 from logstore.formats.text.access import read_common_layout
-from logstore.formats.text.bits import Bits
-from logstore.formats.text.buffers import Ints, Mask, Strings, column, parts, pc, shapes, slices
 from logstore.formats.text.capturing import TO_THE_END, capture, capture_by_shape
 from logstore.formats.text.definition import Definition, Kind, LineScanner, group_names, is_built_in, patterns
 from logstore.formats.text.lines import Lines

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from logstore.formats.text.buffers import Bytes, Ints, Mask, Strings, column, pc, slices, spread, windows
+from logstore.formats.buffers import Bytes, Ints, Mask, Strings, column, pc, slices, spread, windows
 from logstore.formats.text.definition import Role
 from logstore.formats.text.json_text import unescape
 from logstore.formats.text.levels import Levels

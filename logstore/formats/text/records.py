@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logstore.formats.text.buffers import Ints, Mask, pc, to_mask
+from logstore.formats.buffers import Ints, Mask, pc, to_mask
 from logstore.formats.text.definition import Kind
 from logstore.formats.text.lines import Lines
 

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import re2
 
-from logstore.formats.text.buffers import Ints, Strings, column, pc
+from logstore.formats.buffers import Ints, Strings, column, pc
 from logstore.formats.text.definition import expand, group_names, re2_options
 from logstore.formats.text.lines import Lines, clean
 

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from logstore.formats.arrow import nulls, schema
+from logstore.formats.buffers import Ints, column, integers
 from logstore.formats.contract import REJECT_COLUMNS, REJECTS
 from logstore.formats.text import FAMILY
-from logstore.formats.text.buffers import Ints, column, integers
 from logstore.formats.text.lines import Lines
 from logstore.formats.text.members import Rows
 from logstore.formats.text.statsd import find_samples

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 
-from logstore.formats.text.buffers import Bytes, Ints, Mask, Strings, parts, shapes, windows, zero_digits
+from logstore.formats.buffers import Bytes, Ints, Mask, Strings, parts, shapes, windows, zero_digits
 from logstore.formats.text.spellings import BARE_LAYOUTS, DIRECTIVES, MONTHS, TIME_LAYOUTS, ZONE_NAMES
 
 _SECOND = 1_000_000

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from logstore.formats.bits import containing
+from logstore.formats.buffers import Ints, Strings
 from logstore.formats.secrets import mask
-from logstore.formats.text.bits import containing
-from logstore.formats.text.buffers import Ints, Strings
 
 _CONTAINER = r"container_(?:e\d{1,9}_)?\d{1,19}_\d{1,9}_\d{1,9}_\d{1,19}"
 _STAMP = r"(?:\d{4}-\d\d-\d\d[ T]|\d\d/\d\d/\d\d )\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"

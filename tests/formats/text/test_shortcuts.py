@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from logstore.formats.bits import Bits, containing
+from logstore.formats.buffers import as_bytes, integers
 from logstore.formats.text import FORMATS
-from logstore.formats.text.bits import Bits, containing
-from logstore.formats.text.buffers import as_bytes, integers
 from logstore.formats.text.definition import built_in
 from logstore.formats.text.lines import Lines
 from logstore.formats.text.matching import Groups, Matcher

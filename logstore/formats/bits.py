@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import re2
 
-from logstore.formats.text.buffers import CHUNK, Bytes, Ints, Mask, Strings, as_bytes, parts
+from logstore.formats.buffers import CHUNK, Bytes, Ints, Mask, Strings, as_bytes, parts
 
 _ALL = ~np.uint64(0)
 _COMMON_BYTES = b" acdeilmnorst"
