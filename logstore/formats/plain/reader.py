@@ -8,7 +8,9 @@ from logstore.model import Block, BlockStats, Settings
 
 class Plain(Format):
     def extract(self, blocks: Sequence[Block]) -> Extraction:
-        return Extraction({}, [BlockStats(b.data.count(b"\n") + (not b.data.endswith(b"\n"))) for b in blocks])
+        feeds = [block.data.count(b"\n") for block in blocks]
+        stats = [BlockStats(n + (not block.data.endswith(b"\n"))) for n, block in zip(feeds, blocks, strict=True)]
+        return Extraction({}, stats, feeds)
 
 
 def detect(sample: bytes, settings: Settings) -> str:

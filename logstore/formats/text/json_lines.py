@@ -68,25 +68,31 @@ def find_objects(lines: Lines) -> Objects:
 
 def read_objects(objects: Objects, reader: KeyReader, mtimes: Ints) -> Rows:
     members, before, after = _members(objects)
+    rows, left = _read_columns(objects, members, reader, mtimes)
+    if left.any():
+        rows.texts["fields"] = _remainders(objects, members.rows, before, after, left)
+    return rows
+
+
+def _read_columns(objects: Objects, members: Members, reader: KeyReader, mtimes: Ints) -> tuple[Rows, Mask]:
+    """All but `fields`, and the members that are left for it."""
     rows, left, nested = reader.read(members, mtimes)
     for inner in nested:
         _fill_in(rows, inner, mtimes)
-    if left.any():
-        rows.texts["fields"] = _remainders(objects, members.rows, before, after, left)
     if "message" in rows.texts:
         rows.texts["message"] = _without_last_line_break(_from_journal(rows.texts["message"], objects))
-    return rows
+    return rows, left
 
 
 def _fill_in(rows: Rows, nested: Nested, mtimes: Ints) -> None:
     """Gives records the columns that they lack. The nested objects stay whole in `fields`."""
     owners = nested.owners
     buffer, starts = parts(pc.binary_join_element_wise(nested.objects, "", "\n"))
-    found = read_objects(Objects(buffer.tobytes(), starts.astype(np.int64), owners), nested.reader, mtimes[owners])
+    objects = Objects(buffer.tobytes(), starts.astype(np.int64), owners)
+    found, _ = _read_columns(objects, _members(objects)[0], nested.reader, mtimes[owners])
     timed = np.flatnonzero(found.times.valid & ~rows.times.valid[owners])
     rows.times.put(owners[timed], found.times.at(timed))
     rows.levels[owners] = np.where(rows.levels[owners] > 0, rows.levels[owners], found.levels)
-    found.texts.pop("fields", None)
     for name, texts in found.texts.items():
         filling = spread(texts, owners, len(mtimes))
         rows.texts[name] = pc.coalesce(rows.texts[name], filling) if name in rows.texts else filling
