@@ -32,8 +32,9 @@ class Levels:
     def read(self, texts: Strings) -> Ints:
         encoded = texts.dictionary_encode(null_encoding="encode")
         words = pc.utf8_lower(pc.ascii_trim_whitespace(encoded.dictionary))
-        words = pc.replace_substring_regex(words, _BETWEEN_LEVELS, r"\1")
-        numbers: Ints = self._numbers[pc.index_in(words, self._words).fill_null(-1).to_numpy()]
+        nearest = pc.replace_substring_regex(words, _BETWEEN_LEVELS, r"\1")
+        places = pc.coalesce(pc.index_in(words, self._words), pc.index_in(nearest, self._words))
+        numbers: Ints = self._numbers[places.fill_null(-1).to_numpy()]
         levels: Ints = numbers.take(encoded.indices.to_numpy())
         return levels
 

@@ -3,9 +3,12 @@
 import json
 from datetime import datetime
 
+import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from logstore.formats.text.levels import Levels
+from logstore.formats.text.spellings import LEVELS
 from tests.formats.text.reading import extract, read
 
 TEXT = st.text('ab "\\{}[],:=\té\n\U0001f600', max_size=8)
@@ -97,3 +100,8 @@ def test_only_the_journals_arrays_of_bytes_become_text():
     values = ["[104,105,10]", "[ 104, 105 ]", "[104,256]", '"[104]"', "[]", "null", '["a","b"]']
     text = "".join(f'{{"MESSAGE":{value}}}\n' for value in values) + '{"message":[104]}\n'
     assert read(text, "message", "json") == ["hi", "hi", "[104,256]", "[104]", "[]", None, '["a","b"]', "[104]"]
+
+
+def test_a_definitions_own_spelling_comes_before_slogs_nearest_level():
+    numbers = Levels({"INFO+2": "WARN"}).read(pa.array(["INFO+2", "INFO+1", "info", "LOUD+1", None]))
+    assert [number and LEVELS[number - 1] for number in numbers] == ["WARN", "INFO", "INFO", 0, 0]
